@@ -1,0 +1,1 @@
+"""Errors, array checks, the kernel decorator, files and solvers."""
