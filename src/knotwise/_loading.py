@@ -1,0 +1,11 @@
+"""Opening saved files of every kind."""
+
+from typing import Any
+
+from ._core.files import PathLike, read_saved
+from .actuators import Actuator
+
+
+def load(path: PathLike) -> Any:
+    """Return the object that `save` wrote to `path`. The file is only ever read as data."""
+    return read_saved(path, {kind.kind: kind for kind in (Actuator,)})

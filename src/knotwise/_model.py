@@ -1,0 +1,109 @@
+"""What every dynamic model offers: simulate, predict, score and save."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._core.arrays import Array
+from ._core.errors import ArgumentError, LogError
+from ._core.files import Saved
+from .logs import Labels, Log
+
+Conditions = Mapping[str, ArrayLike]
+Logs = Log | Sequence[Log]
+
+WARMUP_ROWS = 20
+
+
+class Model(Saved, ABC):
+    """An immutable map from commands to outputs, with period `dt` in seconds (None: unknown)."""
+
+    dt: float | None
+    labels: Labels
+
+    @abstractmethod
+    def simulate(
+        self,
+        commands: ArrayLike,
+        warmup: ArrayLike | None = None,
+        conditions: Conditions | None = None,
+    ) -> Array:
+        """Return one output for each command; `warmup` gives the first rows and sets the state."""
+
+    @abstractmethod
+    def resample(self, dt: float) -> Self:
+        """Return the same device as a model with period `dt`."""
+
+    @property
+    def is_static(self) -> bool:
+        """Whether each output depends on its own row alone."""
+        return False
+
+    def predict(self, log: Log, warmup: int | None = None) -> Array:
+        """Return the free-run prediction for each row of `log`, with NaN in the warm-up rows.
+
+        The first `warmup` samples, and those after each pause, set the state. The default is 20,
+        or a quarter of a stretch shorter than 80. A log with another period is run at its own.
+        """
+        require_one_output(log)
+        known = self.labels.conditions
+        used = [any(label.matches(name) for label in known) for name in log.conditions]
+        if self.is_static:
+            given = {n: c for (n, c), use in zip(log.conditions.items(), used, strict=True) if use}
+            return self.simulate(log.command, conditions=given)
+        if warmup is not None and warmup < 0:
+            raise ArgumentError(f"warmup must be a number of rows, not {warmup}.")
+        model = self.resample(log.dt) if log.dt and self.dt and log.dt != self.dt else self
+        grid = log.grid()
+        prediction = np.empty(len(grid.command))
+        for start, stop in pairwise(grid.edges):
+            rows = min(WARMUP_ROWS, (stop - start) // 4) if warmup is None else warmup
+            free = min(start + rows, stop)
+            columns = zip(log.conditions, grid.conditions[start:stop].T, used, strict=True)
+            prediction[start:stop] = model.simulate(
+                grid.command[start:stop],
+                grid.output[start:free],
+                {name: column for name, column, use in columns if use},
+            )
+            prediction[start:free] = np.nan
+        return prediction if grid.samples is None else prediction[grid.samples]
+
+    def score(self, logs: Logs, warmup: int | None = None) -> float:
+        """Return the RMS error of `predict` over all readings of `logs`, in the output's unit."""
+        squares, readings = 0.0, 0
+        for log in as_logs(logs):
+            errors = self.predict(log, warmup) - log.output
+            errors = errors[~np.isnan(errors)]
+            squares, readings = squares + float(errors @ errors), readings + len(errors)
+        if not readings:
+            raise LogError(
+                f"{sources(as_logs(logs))} has no readings after the warm-up. Record a longer log."
+            )
+        return math.sqrt(squares / readings)
+
+
+def as_logs(logs: Logs) -> list[Log]:
+    """Return one log or several as a list."""
+    listed = list(logs) if hasattr(logs, "__iter__") and not isinstance(logs, Log) else [logs]
+    if not listed or not all(isinstance(log, Log) for log in listed):
+        raise ArgumentError(
+            "Expected a Log or a list of them. Make one with read_log(path) or Log(command, output)."
+        )
+    return [log for log in listed if isinstance(log, Log)]
+
+
+def sources(logs: Sequence[Log]) -> str:
+    """Name `logs` for a message."""
+    names = list(dict.fromkeys(log.source for log in logs))
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def require_one_output(log: Log) -> None:
+    """Refuse a log of several sensors."""
+    if log.output.ndim != 1:
+        raise LogError(f"{log.source} has {log.output.shape[1]} output columns. Choose one.")

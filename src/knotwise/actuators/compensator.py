@@ -1,0 +1,108 @@
+"""The controller that inverts an actuator model."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.arrays import Range, as_positive
+from .._core.errors import ArgumentError
+from . import control
+from .conditions import MIN_GAIN, condition_index
+from .feedback import feedback_share
+
+if TYPE_CHECKING:
+    from .model import Actuator
+
+
+class Compensator:
+    """Chooses commands that make an actuator's output follow a target.
+
+    It runs the model beside the device, inverts the model's curve and dynamics, and treats the
+    filtered difference between sensor and model as an offset to cancel. The model only ever gets
+    the commands that the device got, so nothing winds up at a limit.
+
+    Parameters
+    ----------
+    response_time
+        The time constant with which the output approaches a new target, and the least with which
+        the sensor is filtered. By default the output gets there as soon as it can.
+    command_limits
+        The lowest and highest command. By default, the logged range.
+    slew
+        The most that the command may change in one step.
+
+    Times are in seconds, or in samples where the model's period is unknown.
+    """
+
+    def __init__(
+        self,
+        model: "Actuator",
+        *,
+        response_time: float | None = None,
+        command_limits: Range | None = None,
+        slew: float | None = None,
+    ) -> None:
+        self.model = model
+        self.command_limits = model.limits(command_limits)
+        self._table = model.spline.table
+        approach = 1.0
+        if response_time not in (None, 0):
+            approach = -math.expm1(-(model.dt or 1.0) / as_positive(response_time, "response_time"))
+        branch = model.spline.branch(self.command_limits)
+        self._initial = control.new_memory(
+            model,
+            self.command_limits,
+            branch,
+            math.inf if slew is None else as_positive(slew, "slew"),
+            approach,
+            feedback_share(model, branch, approach),
+        )
+        self.reset()
+
+    def reset(self, command: float | None = None) -> None:
+        """Forget the past, and take over from a device that is being held at `command`.
+
+        Without `command`, the device is taken to rest at the first reading, or at the first
+        target if there is no reading.
+        """
+        self._memory = self._initial.copy()
+        self._conditions = np.array([condition.reference for condition in self.model.conditions])
+        if command is not None:
+            if not math.isfinite(command):
+                raise ArgumentError(f"command must be finite, not {command}.")
+            self._memory[control.COMMAND] = command
+
+    def step(
+        self,
+        target: float,
+        measured: float | None = None,
+        conditions: Mapping[str, float] | None = None,
+    ) -> float:
+        """Return the command to apply now.
+
+        `target` is for the first sample that the command can affect; one that is not finite
+        repeats the last. `measured` is the newest reading; None or NaN means that there is none.
+        A condition keeps its last finite value, and starts at its logged median.
+        """
+        if conditions:
+            self._set_conditions(conditions)
+        return control.compensate(
+            self._memory,
+            self._table,
+            float(target),
+            math.nan if measured is None else float(measured),
+        )
+
+    def _set_conditions(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            index = condition_index(self.model.labels, name)
+            if math.isfinite(value):
+                self._conditions[index] = value
+        gain, offset = 1.0, 0.0
+        for condition, value in zip(self.model.conditions, self._conditions.tolist(), strict=True):
+            gain += condition.gain * (value - condition.reference)
+            offset += condition.offset * (value - condition.reference)
+        self._memory[control.GAIN] = max(gain, MIN_GAIN)
+        self._memory[control.OFFSET] = offset

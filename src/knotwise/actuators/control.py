@@ -1,0 +1,165 @@
+"""The compensator's step, over one array that holds the form, the settings and the state."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.arrays import Array, Range
+from .._core.kernels import kernel
+from ..splines.table import point_for, value_at
+from .step import (
+    DRIVE_HIGH,
+    DRIVE_LOW,
+    FORM_SIZE,
+    LATENCY,
+    MAX_FALL,
+    MAX_RISE,
+    MOMENTUM,
+    PLAY,
+    clip,
+    saturate,
+    sense,
+    share,
+    step,
+)
+
+if TYPE_CHECKING:
+    from .model import Actuator
+
+LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST, SLEW, APPROACH, FEEDBACK = range(
+    FORM_SIZE, FORM_SIZE + 9
+)
+GAIN, OFFSET, COMMAND, TARGET, TREND, BIAS, POSITION, LEVEL, VELOCITY, CURSOR, HISTORY = range(
+    FEEDBACK + 1, FEEDBACK + 12
+)
+"""From HISTORY on, a ring holds the readings that the model expects while dead time passes."""
+
+
+def new_memory(
+    model: "Actuator", limits: Range, branch: Range, slew: float, approach: float, feedback: float
+) -> Array:
+    """Return the array of a compensator that has not taken a step."""
+    memory = np.zeros(HISTORY + max(int(model.dynamics.latency), 1))
+    memory[:FORM_SIZE] = model.form
+    # Behind backlash, the far side of the gap never reaches a limit of the command.
+    play = min(model.backlash / 2, 0.49 * (limits[1] - limits[0]))
+    branch = tuple(np.clip(branch, limits[0] + play, limits[1] - play))
+    reach = sorted(model.spline(branch))
+    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, feedback
+    memory[GAIN] = 1.0
+    memory[[COMMAND, TARGET]] = math.nan
+    return memory
+
+
+@kernel
+def compensate(memory: Array, table: Array, target: float, measured: float) -> float:
+    """Take in `measured`, and return the command for `target`."""
+    if math.isnan(memory[TARGET]):
+        _start(memory, table, target, measured)
+    elif math.isfinite(measured):
+        error = _plausible(memory, measured) - memory[HISTORY + int(memory[CURSOR])]
+        memory[BIAS] += memory[FEEDBACK] * (error - memory[BIAS])
+    target = _plausible(memory, target) if math.isfinite(target) else memory[TARGET]
+    command = command_for(memory, table, _drive_for(memory, target))
+    apply(memory, table, command)
+    return command
+
+
+@kernel
+def command_for(memory: Array, table: Array, drive: float) -> float:
+    """Return the command inside the limits whose drive is nearest `drive`."""
+    position = _position_for(memory, table, drive)
+    last, move = memory[COMMAND], position - memory[POSITION]
+    command = position + math.copysign(memory[PLAY], move)
+    if memory[PLAY] > 0.0 and abs(move) <= 1e-6 * memory[PLAY]:
+        command = last
+    command = clip(command, last - memory[SLEW], last + memory[SLEW])
+    return clip(command, memory[LOW], memory[HIGH])
+
+
+@kernel
+def apply(memory: Array, table: Array, command: float) -> None:
+    """Advance the model by the `command` that the device gets."""
+    state = memory[POSITION], memory[LEVEL], memory[VELOCITY]
+    state = step(memory, table, *state, command, memory[GAIN], memory[OFFSET])
+    memory[POSITION], memory[LEVEL], memory[VELOCITY] = state
+    cursor = int(memory[CURSOR])
+    memory[HISTORY + cursor] = sense(memory, state[1], state[2])
+    memory[CURSOR] = cursor + 1 if cursor + 2 <= memory[LATENCY] else 0
+    memory[COMMAND] = command
+
+
+@kernel
+def _start(memory: Array, table: Array, target: float, measured: float) -> None:
+    """Settle the model where the device rests, so that the first command makes no bump."""
+    seen = measured if math.isfinite(measured) else target
+    if math.isnan(memory[COMMAND]) and math.isfinite(seen):
+        level = _plausible(memory, seen)
+        memory[COMMAND] = _position_for(memory, table, level)
+    else:
+        if math.isnan(memory[COMMAND]):
+            memory[COMMAND] = clip(0.0, memory[BRANCH_LOW], memory[BRANCH_HIGH])
+        level = saturate(memory, memory[GAIN] * value_at(table, memory[COMMAND]) + memory[OFFSET])
+        if math.isfinite(measured):
+            memory[BIAS] = _plausible(memory, measured) - sense(memory, level, 0.0)
+    memory[POSITION], memory[LEVEL], memory[TARGET] = memory[COMMAND], level, level + memory[BIAS]
+    for slot in range(max(int(memory[LATENCY]), 1)):
+        memory[HISTORY + slot] = sense(memory, level, 0.0)
+
+
+@kernel
+def _plausible(memory: Array, output: float) -> float:
+    """Bound an absurd reading or target, which would take the filter too long to forget."""
+    margin = 10.0 * (memory[MOST] - memory[LEAST])
+    return clip(output, memory[LEAST] - margin, memory[MOST] + margin)
+
+
+@kernel
+def _position_for(memory: Array, table: Array, drive: float) -> float:
+    scale, offset = 1.0 / memory[GAIN], memory[OFFSET]
+    floor, ceiling = (memory[DRIVE_LOW] - offset) * scale, (memory[DRIVE_HIGH] - offset) * scale
+    value = (drive - offset) * scale
+    return point_for(table, value, memory[BRANCH_LOW], memory[BRANCH_HIGH], floor, ceiling)
+
+
+@kernel
+def _drive_for(memory: Array, target: float) -> float:
+    """Return the drive that moves the level to `target` as fast as it can still stop there."""
+    # Two moves of the target in one direction are a ramp, which needs no braking. One is a step.
+    move, previous = target - memory[TARGET], memory[TREND]
+    trend = clip(move, min(previous, 0.0), max(previous, 0.0))
+    memory[TARGET], memory[TREND] = target, move
+
+    level, velocity, momentum = memory[LEVEL], memory[VELOCITY], memory[MOMENTUM]
+    goal = target - memory[BIAS]
+    wanted = memory[APPROACH] * (goal - level)
+    least = saturate(memory, memory[GAIN] * memory[LEAST] + memory[OFFSET])
+    most = saturate(memory, memory[GAIN] * memory[MOST] + memory[OFFSET])
+    if momentum > 0.0:
+        distance = abs(goal - level - trend)
+        brake = 0.5 * max(goal - least if goal - level > trend else most - goal, 0.0)
+        speed = _stoppable(distance, brake * share(memory, level - goal), momentum)
+        wanted = clip(wanted, min(trend - speed, 0.0), max(trend + speed, 0.0))
+    push = clip(wanted, -memory[MAX_FALL], memory[MAX_RISE]) - momentum * velocity
+    drive = level + push / share(memory, push)
+    if memory[SLEW] < math.inf:
+        # A slewed command needs time to come back, and the level keeps moving meanwhile.
+        slew = 0.5 * memory[SLEW] * (most - least) / (memory[BRANCH_HIGH] - memory[BRANCH_LOW])
+        lag = (1.0 - momentum) / share(memory, push)
+        coast = momentum / (1.0 - momentum)
+        remaining = goal - level - trend - (velocity - trend) * coast
+        reach = slew + math.sqrt(2.0 * slew * lag * abs(remaining))
+        hold = goal + trend * max(lag - 1.0, 0.0)
+        drive = clip(drive, hold - reach, hold + reach)
+    return float(drive)
+
+
+@kernel
+def _stoppable(distance: float, brake: float, momentum: float) -> float:
+    """Return the largest step from which `brake` per sample, or damping alone, stops in time."""
+    # Solves v + m v (m v - brake) / (2 brake) = distance for v.
+    linear = 1.0 - 0.5 * momentum
+    braked = 2.0 * distance / (linear + math.sqrt(linear**2 + 2.0 * momentum**2 * distance / brake))
+    coasting = distance * (1.0 - momentum)
+    return braked if braked > coasting else coasting

@@ -1,0 +1,131 @@
+"""A model under trial, and its normal equations on a problem."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Self
+
+import numpy as np
+
+from ..._core.arrays import Array
+from ...splines import Basis
+from ...splines.table import compile_table
+from ..step import FORM_SIZE, LATENCY
+from .problem import FOLDS, Problem
+from .sensitivity import accumulate, eliminate_starts, to_form
+
+ABSENT = (0.0, 0.0, 0.0, 0.0, math.inf, math.inf, 0.0, -math.inf, math.inf, -math.inf, math.inf)
+"""The value of each slot of the form in a static map with no limits."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Parameters in the fit's units, and which of them a step may move."""
+
+    basis: Basis
+    slots: Array
+    """The form's slots, then a gain and an offset for each condition."""
+    coefficients: Array
+    starts: Array
+    """The initial level and velocity of each run."""
+    free: tuple[int, ...]
+    smoothing: float = 0.0
+    """The weight of the curve's curvature integral against the sum of squared errors."""
+    shape: Array | None = None
+    """The sign that each difference of neighbouring coefficients must have."""
+
+    @property
+    def latency(self) -> float:
+        """The rows from a command to its first effect."""
+        return float(self.slots[LATENCY])
+
+    def freed(self, values: dict[int, float]) -> Self:
+        """Return this candidate with more slots free, starting at `values`."""
+        return replace(self.fixed(values), free=tuple(sorted({*self.free, *values})))
+
+    def fixed(self, values: dict[int, float]) -> Self:
+        """Return this candidate with some slots held at `values`."""
+        slots = self.slots.copy()
+        slots[list(values)] = list(values.values())
+        return replace(self, slots=slots, free=tuple(s for s in self.free if s not in values))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate's free run on a problem.
+
+    Grams are over the free slots, the coefficients and, last, the residual.
+    """
+
+    problem: Problem
+    candidate: Candidate
+    prediction: Array
+    gram: Array
+    """For all readings, with the initial states eliminated."""
+    folds: Array
+    """For the readings of each fold, with the initial states held."""
+    counts: Array
+    lifts: Array
+    readings: int
+    squares: float
+    """The sum of squared errors."""
+
+    @cached_property
+    def residual(self) -> Array:
+        """Reading minus prediction, for the rows that have both."""
+        residual = self.problem.output - self.prediction
+        return residual if self.readings == len(residual) else residual[~np.isnan(residual)]
+
+    @property
+    def loss(self) -> float:
+        """The penalised error for each reading."""
+        coefficients = self.candidate.coefficients
+        bend = coefficients @ curvature(self.candidate.basis) @ coefficients
+        return (self.squares + self.candidate.smoothing * max(float(bend), 0.0)) / self.readings
+
+    def having(self, **changes: float | Array | None) -> Self:
+        """Return this trial with a change to its candidate that leaves the free run alone."""
+        return replace(self, candidate=replace(self.candidate, **changes))  # type: ignore[arg-type]
+
+
+def linearise(problem: Problem, candidate: Candidate) -> Trial:
+    """Run `candidate` through `problem`."""
+    basis, free = candidate.basis, candidate.free
+    width = 3 + len(free) + basis.size
+    columns = [width] * len(candidate.slots) + [2 + len(free)]
+    for column, slot in enumerate(free, 2):
+        columns[slot] = column
+    folds, counts = np.zeros((FOLDS, width, width)), np.zeros(FOLDS)
+    runs, prediction = np.zeros((len(candidate.starts), 2, width)), np.empty(len(problem))
+    # Products this small stay in cache, and below the size at which BLAS starts threads.
+    rows = min(max(2**18 // width**2, 16), 128)
+    accumulate(
+        *(problem.command, problem.output, problem.conditions, problem.blocks),
+        to_form(candidate.slots),
+        candidate.slots[FORM_SIZE:],
+        compile_table(basis, candidate.coefficients),
+        basis.piece,
+        candidate.starts,
+        np.array(columns),
+        *(np.zeros((2, width + 1)), np.empty((rows, width)), np.empty((width, width))),
+        *(folds, runs, counts, prediction),
+    )
+    folds = folds[:, 2:, 2:]
+    gram, lifts = folds.sum(axis=0), np.zeros((len(runs), 2, width - 2))
+    squares = float(gram[-1, -1])
+    if not problem.static:
+        eliminate_starts(runs, gram, lifts)
+    readings = max(int(counts.sum()), 1)
+    return Trial(problem, candidate, prediction, gram, folds, counts, lifts, readings, squares)
+
+
+@lru_cache(maxsize=64)
+def curvature(basis: Basis) -> Array:
+    """Return the curvature Gram of `basis`."""
+    return basis.gram(2)
+
+
+@lru_cache(maxsize=64)
+def projection(target: Basis, source: Basis) -> Array:
+    """Return the map from coefficients on `source` to the nearest function on `target`."""
+    return target.projection(source)

@@ -1,0 +1,185 @@
+"""Logs joined into one scaled record, and cut into the stretches that are held out in turn."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices, Range
+from ..._core.errors import FitError
+from ..._model import require_one_output, sources
+from ...logs import Grid, Labels, Log
+
+FOLDS, STRETCHES, WINDOWS = 8, 24, 16
+MAX_CONDITIONS = 16
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The map from the user's units to the fit's, where commands run from 0 to 1."""
+
+    command_range: Range
+    centre: float
+    span: float
+    references: Array
+    spreads: Array
+
+    def output(self, values: Array) -> Array:
+        """Return outputs in the fit's units."""
+        return (values - self.centre) / self.span
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Evenly spaced rows in the fit's units. Run i, from `edges[i]`, has its own initial state."""
+
+    command: Array
+    output: Array
+    conditions: Array
+    edges: Indices
+    static: bool = False
+
+    def __len__(self) -> int:
+        return len(self.command)
+
+    @cached_property
+    def blocks(self) -> Indices:
+        """Rows of (start, stop, fold, run), in order, none of which crosses an edge."""
+        cuts = np.arange(STRETCHES) * len(self) // STRETCHES
+        bounds = np.array(sorted({*cuts.tolist(), *self.edges.tolist()}))
+        blocks = np.empty((len(bounds) - 1, 4), dtype=np.int64)
+        blocks[:, 0], blocks[:, 1] = bounds[:-1], bounds[1:]
+        blocks[:, 2] = np.unique(cuts).searchsorted(bounds[:-1], "right") % FOLDS
+        blocks[:, 3] = self.edges.searchsorted(bounds[:-1], "right") - 1
+        return blocks
+
+    @cached_property
+    def filled(self) -> Array:
+        """The output, interpolated where there is no reading."""
+        missing = np.isnan(self.output)
+        if not missing.any():
+            return self.output
+        known = np.flatnonzero(~missing)
+        return np.interp(np.arange(len(self)), known, self.output[known])
+
+    @cached_property
+    def longest(self) -> int:
+        """The rows in the longest run."""
+        return int((self.edges[1:] - self.edges[:-1]).max())
+
+    def rest(self, latency: float) -> Array:
+        """Return each run's (level, velocity), at rest on the last row that no command reached."""
+        starts = np.zeros((len(self.edges) - 1, 2))
+        rows = np.minimum(self.edges[:-1] + max(int(latency) - 1, 0), self.edges[1:] - 1)
+        first = self.output[rows]
+        starts[:, 0] = self.filled[rows] if np.isnan(first).any() else first
+        return starts
+
+    def excerpt(self, rows: int) -> Self:
+        """Return about `rows` rows, from windows across the record where the command moves most."""
+        if len(self) <= 2 * rows:
+            return self
+        if self.static:
+            picked = np.linspace(0, len(self) - 1, rows).astype(np.int64)
+            edges = np.array([0, rows])
+        else:
+            width, part = rows // WINDOWS, len(self) // WINDOWS
+            stride = width // 8
+            parts = self.command[: part * WINDOWS].reshape(WINDOWS, part)
+            moves = np.abs(np.diff(parts[:, : part - width + 1 : stride]))
+            starts = np.arange(WINDOWS) * part + moves.argmax(axis=1) * stride
+            picked = (starts[:, None] + np.arange(width)).ravel()
+            inner = np.append(picked.searchsorted(self.edges), np.arange(WINDOWS) * width)
+            edges = np.unique(inner)
+        command, output = self.command[picked], self.output[picked]
+        readings = ~np.isnan(output)
+        if 64 * readings.sum() < rows or command[readings].std() < 0.02:
+            return self.excerpt(8 * rows)
+        return replace(
+            self, command=command, output=output, conditions=self.conditions[picked], edges=edges
+        )
+
+
+def common_period(logs: list[Log]) -> float | None:
+    """Return the period at which `logs` are fitted together: that of the one with most rows."""
+    periods = [log.dt for log in logs]
+    if None in periods and any(periods):
+        raise FitError(
+            f"{logs[periods.index(None)].source} has no sample period, but other logs do. "
+            "Give each a time column or a dt."
+        )
+    return max(logs, key=len).dt
+
+
+def prepare(
+    logs: list[Log], static: bool, dt: float | None, command_range: Range | None = None
+) -> tuple[Problem, Scales]:
+    """Join and scale `logs`, or say why no model can come from them."""
+    grids = [_grid(log, logs[0].labels, static, dt) for log in logs]
+    command = np.concatenate([grid.command for grid in grids])
+    output = np.concatenate([grid.output for grid in grids])
+    conditions = np.concatenate([grid.conditions for grid in grids])
+    edges = np.cumsum([0, *(n for grid in grids for n in np.diff(grid.edges).tolist())])
+    readings = ~np.isnan(output)
+    if static:
+        order = np.flatnonzero(readings)
+        order = order[np.lexsort((output[order], command[order]))]
+        command, output, conditions = command[order], output[order], conditions[order]
+        edges, readings = np.array([0, len(order)]), readings[order]
+
+    known = output if readings.all() else output[readings]
+    _require_evidence(logs, command, known, 2 if static else 6)
+    low, high = command_range or (float(command.min()), float(command.max()))
+    # Percentiles of a sample keep sensor spikes out of the scale.
+    sample = np.sort(known[:: 1 + len(known) // 4096])
+    bottom, top = sample[len(sample) // 20], sample[-1 - len(sample) // 20]
+    span = float(top - bottom if top - bottom > 0.01 * (sample[-1] - sample[0]) else np.ptp(known))
+    references, spreads = np.zeros((2, conditions.shape[1]))
+    if conditions.size:
+        references, spreads = np.median(conditions, axis=0), np.ptp(conditions, axis=0)
+        spreads[spreads == 0.0] = 1.0
+        conditions -= references
+        conditions /= spreads
+    scales = Scales((low, high), float(bottom + top) / 2.0, span, references, spreads)
+    command -= low
+    command /= high - low
+    output -= scales.centre
+    output /= span
+    return Problem(command, output, conditions, edges, static), scales
+
+
+def _grid(log: Log, labels: Labels, static: bool, dt: float | None) -> Grid:
+    """Return the rows of `log` for the fit, with its conditions in the order of `labels`."""
+    require_one_output(log)
+    names = list(log.conditions)
+    order = [i for label in labels.conditions for i, n in enumerate(names) if label.matches(n)]
+    if not len(order) == len(names) == len(labels.conditions) <= MAX_CONDITIONS:
+        raise FitError(
+            f"{log.source} has the conditions {names}. Give every log the same ones, "
+            f"and at most {MAX_CONDITIONS}."
+        )
+    if static:
+        conditions = np.array([log.conditions[names[i]] for i in order]).reshape(-1, len(log)).T
+        return Grid(log.command, log.output, conditions, np.array([0, len(log)]), None)
+    grid = log.grid(dt)
+    return replace(grid, conditions=grid.conditions[:, order]) if len(order) > 1 else grid
+
+
+def _require_evidence(logs: list[Log], command: Array, readings: Array, least: int) -> None:
+    labels = logs[0].labels
+    if len(readings) < least:
+        raise FitError(
+            f"{sources(logs)} has too few rows: {len(readings)} with a reading of "
+            f"{labels.output.name!r}, where this fit needs {least}. Record a longer log."
+        )
+    if command.min() == command.max():
+        raise FitError(
+            f"The command {labels.command.name!r} is constant at {command[0]:g} in "
+            f"{sources(logs)}. Record a log in which it changes, or choose another column."
+        )
+    if readings.min() == readings.max():
+        raise FitError(
+            f"The output {labels.output.name!r} is constant at {readings[0]:g} in {sources(logs)}, "
+            "so the command does not explain it. Check the sensor, or choose another column."
+        )

@@ -1,0 +1,137 @@
+"""From the last trial to the user's model: the check that it means something, and its units."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..._core.arrays import Array
+from ...logs import Labels
+from ...splines import Basis, Spline
+from .. import step
+from ..conditions import Condition
+from ..dynamics import Dynamics
+from ..evidence import Evidence
+from ..model import Actuator
+from .candidate import Candidate, Trial, projection
+from .descent import FLOOR, penalised
+from .problem import Scales
+from .sensitivity import SPEED, to_form
+from .smoothing import correlation_rows, evidence_costs, held_out, straight
+
+
+def explains(trial: Trial) -> bool:
+    """Tell whether the command accounts for more of the output than chance would.
+
+    A slow lag can imitate any drift, so the model has to beat the output's own last value.
+    """
+    residual, output = trial.residual, trial.problem.output
+    if len(residual) < len(output):
+        output = output[~np.isnan(output - trial.prediction)]
+    curve = trial.candidate.coefficients
+    if len(output) < 2 or curve.max() - curve.min() < 0.02:
+        return False
+    output = output - output.mean()
+    unexplained = residual @ residual / (output @ output + FLOOR)
+    if unexplained < 0.03 or len(output) < 30:
+        return bool(unexplained < 0.5)
+    for length in (1, max(len(output) // 48, 1)):
+        rows = len(output) // length
+        null, model = (
+            _innovation(signal[: rows * length].reshape(rows, length).mean(axis=1))
+            for signal in (output, residual)
+        )
+        if rows * math.log(null / model) > 30.0 and unexplained < 0.95:
+            return True
+    return False
+
+
+def _innovation(signal: Array) -> float:
+    """Return the sum of squares that is left after predicting each entry from the one before."""
+    now, before = signal[1:], signal[:-1]
+    return max(float(now @ now - (now @ before) ** 2 / (before @ before + FLOOR)), FLOOR)
+
+
+def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
+    """Return the noise level and the standard errors of `trial`."""
+    candidate, rows = trial.candidate, correlation_rows(trial)
+    free, smoothing, freedom = len(candidate.free), 0.0, float(len(trial.gram) - 1)
+    if candidate.basis.family == "cardinal":
+        smoothings, costs, freedoms = evidence_costs(trial, rows)
+        freedom = freedoms[np.abs(smoothings - candidate.smoothing).argmin()]
+        # The band covers the roughest curve that the readings allow, up to a plausible bend. So
+        # it is wide between two command levels, although the fit there is a line.
+        roughest = max(smoothings[costs < 1.0].min(), rows * trial.squares / trial.readings)
+        smoothing = min(candidate.smoothing, roughest)
+    variance = trial.squares / max(trial.readings - freedom, 1.0) + FLOOR
+    covariance = variance * np.linalg.inv(penalised(trial, trial.gram, smoothing)[0])
+    design = _grid_design(candidate.basis)
+    spread = ((design @ covariance[free:, free:]) * design).sum(axis=1)
+    lag = covariance.diagonal()[:free]
+    if rows > 1.0:
+        # Slow errors void the formula, so the spread of refits without each fold is used too.
+        steps = held_out(trial)[1]
+        spread = np.maximum(spread, (len(steps) - 1) * (steps[:, free:] @ design.T).var(axis=0))
+        lag = np.maximum(lag, (len(steps) - 1) * steps[:, :free].var(axis=0))
+    jumps = trial.residual[1:] - trial.residual[:-1]
+    noise = math.sqrt(variance if rows == 1.0 else jumps @ jumps / (2 * len(jumps)))
+    lag_spread = (
+        math.sqrt(abs(lag[candidate.free.index(SPEED)])) if SPEED in candidate.free else 0.0
+    )
+    curve_spread = scales.span * np.sqrt(np.abs(spread))
+    return Evidence(trial.readings, spikes, scales.span * noise, curve_spread, lag_spread)
+
+
+@lru_cache(maxsize=64)
+def _grid_design(basis: Basis) -> Array:
+    return basis.design(np.linspace(0.0, 1.0, max(2 * basis.cells, 32) + 1))
+
+
+def simplest(trial: Trial) -> Candidate:
+    """Return the candidate on a line's own basis if its curve has been smoothed to one."""
+    candidate = trial.candidate
+    if candidate.smoothing < 0.3 * straight(trial):
+        return candidate
+    line = Basis(0.0, 1.0, 1, 1)
+    coefficients = projection(line, candidate.basis) @ candidate.coefficients
+    return replace(candidate, basis=line, coefficients=coefficients, shape=None)
+
+
+def to_model(
+    candidate: Candidate, scales: Scales, dt: float | None, labels: Labels, evidence: Evidence
+) -> Actuator:
+    """Return `candidate` in the user's units."""
+    (low, high), centre, span = scales.command_range, scales.centre, scales.span
+    coefficients = candidate.coefficients
+    if candidate.shape is not None:
+        # Differences within the solver's tolerance become exact plateaus.
+        steps = candidate.shape * (coefficients[1:] - coefficients[:-1])
+        steps = candidate.shape * np.where(steps > 1e-9, steps, 0.0)
+        coefficients = np.concatenate([coefficients[:1], steps]).cumsum()
+    spline = Spline(replace(candidate.basis, low=low, high=high), centre + span * coefficients)
+
+    form = to_form(candidate.slots).tolist()
+    limits = [
+        span * form[s] if form[s] < math.inf else None for s in (step.MAX_RISE, step.MAX_FALL)
+    ]
+    shares = form[step.RISE], form[step.FALL], form[step.MOMENTUM], form[step.LATENCY]
+    ends = [centre + span * end for end in form[step.DRIVE_LOW :]]
+    effects = candidate.slots[step.FORM_SIZE :].reshape(-1, 2) / scales.spreads[:, None]
+    conditions = tuple(
+        Condition(reference, gain, span * offset - centre * gain)
+        for reference, (gain, offset) in zip(
+            scales.references.tolist(), effects.tolist(), strict=True
+        )
+    )
+    return Actuator(
+        spline,
+        Dynamics(*shares, limits[0], limits[1]),
+        dt,
+        2.0 * form[step.PLAY] * (high - low),
+        (ends[0], ends[1]),
+        (ends[2], ends[3]),
+        conditions,
+        labels,
+        evidence,
+    )

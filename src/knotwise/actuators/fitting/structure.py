@@ -1,0 +1,191 @@
+"""Which parts a model keeps: each must lower the error on held-out stretches."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._core.arrays import Array
+from ..step import (
+    DRIVE_HIGH,
+    DRIVE_LOW,
+    FORM_SIZE,
+    LATENCY,
+    MAX_FALL,
+    MAX_RISE,
+    PLAY,
+    SENSOR_HIGH,
+    SENSOR_LOW,
+)
+from .candidate import ABSENT, Candidate, Trial, linearise
+from .descent import descend
+from .sensitivity import INERTIA, SKEW, SPEED
+from .smoothing import held_out
+
+Proposal = Callable[[Trial], Iterator[Candidate]]
+
+_RESOLUTION = 2e-4
+"""Errors below this share of the output's span earn a model no further parts."""
+
+
+@dataclass(frozen=True)
+class _Scored:
+    trial: Trial
+    errors: Array
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.mean()) + _RESOLUTION**2
+
+    def beats(self, simpler: "_Scored") -> bool:
+        """Tell whether the gain over `simpler` is worth having and is not luck."""
+        gain = 1.0 - self.error / simpler.error
+        chance = -math.expm1(-10.0 / self.trial.readings)
+        if gain < max(0.02, chance) or len(self.errors) != len(simpler.errors):
+            return gain > max(0.5, chance)
+        gains = simpler.errors - self.errors
+        steady = gains.mean() > STEADY * gains.std() / math.sqrt(max(len(gains) - 1, 1))
+        return bool(steady or gain > 0.4)
+
+
+STEADY = 2.0
+
+
+def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial], Trial]) -> Trial:
+    """Add the best of `proposals` while one helps, and drop parts that others have made idle.
+
+    `settle` refits everything else, such as the smoothing, around a changed structure.
+    """
+    given = trial.candidate
+    best = _score(trial)
+    for _ in range(2 * len(proposals)):
+        rivals = []
+        for name, propose in proposals.items():
+            logging.getLogger("knotwise").info("Trying %s.", name)
+            trials = [descend(linearise(best.trial.problem, c), 4) for c in propose(best.trial)]
+            if trials:
+                rivals.append(_score(descend(min(trials, key=lambda rival: rival.loss))))
+        winners = [rival for rival in rivals if rival.beats(best)]
+        if not winners:
+            break
+        best = _prune(_score(settle(min(winners, key=lambda rival: rival.error).trial)), given)
+    return best.trial
+
+
+def _score(trial: Trial) -> _Scored:
+    return _Scored(trial, held_out(trial)[0])
+
+
+def _prune(best: _Scored, given: Candidate) -> _Scored:
+    """Remove each free slot, other than the lag, that the rest of the model can do without."""
+    for slot in sorted(set(best.trial.candidate.free) - {SPEED}, reverse=True):
+        candidate = best.trial.candidate
+        values = [given.slots[slot]]
+        if slot == LATENCY:
+            values = [math.floor(candidate.latency), math.ceil(candidate.latency)]
+        trials = [linearise(best.trial.problem, candidate.fixed({slot: v})) for v in values]
+        simpler = _score(min((descend(t, 10) for t in trials), key=lambda rival: rival.loss))
+        if not best.beats(simpler):
+            best = simpler
+    return best
+
+
+def _timed(trial: Trial, values: dict[int, float]) -> Iterator[Candidate]:
+    """Free `values`, and the latency too, since most parts of a model trade against it."""
+    if not set(values) <= set(trial.candidate.free):
+        yield trial.candidate.freed({LATENCY: trial.candidate.latency, **values})
+
+
+def _dead_time(trial: Trial) -> Iterator[Candidate]:
+    latency = trial.candidate.latency
+    if LATENCY not in trial.candidate.free:
+        for start in {max(latency - 0.3, 0.0), latency + 0.3}:
+            yield trial.candidate.freed({LATENCY: start})
+
+
+def _second_pole(trial: Trial) -> Iterator[Candidate]:
+    candidate = trial.candidate
+    if INERTIA in candidate.free:
+        return
+    lag, spare = math.exp(-candidate.slots[SPEED]), max(candidate.latency - 1.0, 0.0)
+    # A first-order fit shows a second pole as dead time, and a resonance as a fast lag behind it.
+    for second, taken in (
+        (0.2 * lag, 0.0),
+        (0.7 * (lag + spare), spare),
+        (3 * (lag + spare), spare),
+    ):
+        speed = -math.log(lag + 0.7 * taken)
+        start = {LATENCY: candidate.latency - taken, SPEED: speed, INERTIA: math.log1p(second)}
+        yield replace(candidate.freed(start), starts=trial.problem.rest(start[LATENCY]))
+
+
+def _rise_and_fall(trial: Trial) -> Iterator[Candidate]:
+    return _timed(trial, {SKEW: 0.0})
+
+
+def _rate_limits(trial: Trial) -> Iterator[Candidate]:
+    candidate = trial.candidate
+    moves = np.nan_to_num(np.diff(trial.prediction))
+    moves[trial.problem.edges[1:-1] - 1] = 0.0
+    fastest = {MAX_RISE: moves.max(), MAX_FALL: -moves.min()}
+    for part, quicker in ((0.7, 0.2), (0.35, 0.8)):
+        limits = {
+            slot: math.log(part * move)
+            for slot, move in fastest.items()
+            if move > 0.0 and slot not in candidate.free
+        }
+        if limits:
+            speed = min(candidate.slots[SPEED] + quicker, max(candidate.slots[SPEED], 0.0))
+            yield from _timed(trial, {**limits, SPEED: speed})
+
+
+def _backlash(trial: Trial) -> Iterator[Candidate]:
+    if PLAY not in trial.candidate.free:
+        for width in (0.005, 0.05):
+            yield trial.candidate.freed({PLAY: width})
+
+
+def _saturation(trial: Trial) -> Iterator[Candidate]:
+    """Clip a curve that flattens at an end, and let it run on straight behind the clip."""
+    candidate = trial.candidate
+    for slot, sign in ((DRIVE_LOW, -1.0), (DRIVE_HIGH, 1.0)):
+        values = sign * candidate.coefficients
+        order = slice(None, None, 1 if values[-1] > values[0] else -1)
+        values, span = values[order].copy(), np.ptp(values)
+        knee = int((values > values[-2] - 0.04 * span).argmax())
+        if math.isinf(candidate.slots[slot]) and 2 <= knee < len(values) - 2:
+            plateau = float(np.median(values[knee:]))
+            slope = max(values[knee - 1] - values[knee - 2], 0.5 * span / len(values))
+            values[knee:] = values[knee - 1] + slope * np.arange(1, len(values) - knee + 1)
+            clipped = candidate.freed({slot: sign * plateau})
+            yield replace(clipped, coefficients=sign * values[order])
+
+
+def _sensor_clipping(trial: Trial) -> Iterator[Candidate]:
+    """Take an extreme reading that keeps coming back, exactly, as the end of the sensor's range."""
+    output = trial.problem.output
+    for slot, end in ((SENSOR_LOW, np.nanmin(output)), (SENSOR_HIGH, np.nanmax(output))):
+        piled = np.count_nonzero(output == end) > max(5, 0.005 * trial.readings)
+        if piled and trial.candidate.slots[slot] == ABSENT[slot]:
+            yield trial.candidate.fixed({slot: end})
+
+
+def _conditions(trial: Trial) -> Iterator[Candidate]:
+    for gain in range(FORM_SIZE, len(trial.candidate.slots), 2):
+        if not {gain, gain + 1} & set(trial.candidate.free):
+            yield trial.candidate.freed({gain: 0.0, gain + 1: 0.0})
+
+
+CONDITIONS: dict[str, Proposal] = {"conditions": _conditions}
+EVERYTHING: dict[str, Proposal] = {
+    "dead time": _dead_time,
+    "a second pole": _second_pole,
+    "unequal rise and fall": _rise_and_fall,
+    "rate limits": _rate_limits,
+    "backlash": _backlash,
+    "saturation": _saturation,
+    "sensor clipping": _sensor_clipping,
+    **CONDITIONS,
+}
