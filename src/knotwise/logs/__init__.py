@@ -3,5 +3,6 @@
 from .grid import Grid
 from .labels import Label, Labels
 from .log import Log
+from .reading import read_log
 
-__all__ = ["Grid", "Label", "Labels", "Log"]
+__all__ = ["Grid", "Label", "Labels", "Log", "read_log"]

@@ -1,0 +1,81 @@
+"""The fast way through lines that hold nothing but regular rows."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array
+from .lines import COMMENT, COMMENT_MARKS, SPACES, split
+from .numbers import GAPS
+from .table import Block, Column
+
+
+def read_regular(
+    text: str, first: int, separator: str, decimal: str | None, wanted: dict[int, Column]
+) -> tuple[int, Block] | None:
+    """Return the cells in a row and the `wanted` columns, or None if any line needs a look."""
+    import pyarrow
+    from pyarrow import csv
+
+    if any(mark in text for mark in COMMENT_MARKS) and COMMENT.search(text):
+        return None
+    data = (_single_spaced(text) if separator == SPACES else text).encode()
+    width = len(split(text.lstrip("\n").partition("\n")[0], separator))
+    types = {
+        str(position): pyarrow.string() if column.kind == "stamp" else pyarrow.float64()
+        for position, column in wanted.items()
+    }
+    try:
+        table = csv.read_csv(
+            pyarrow.BufferReader(data),
+            csv.ReadOptions(
+                column_names=list(map(str, range(width))), use_threads=False, block_size=len(data)
+            ),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[*GAPS, " ", "NA"],
+                decimal_point=decimal if decimal and decimal != separator else ".",
+            ),
+        )
+    except pyarrow.ArrowException:
+        return None
+    places = _filled_lines(data, first, table.num_rows)
+    if len(places) != table.num_rows or _may_hold_blank_rows(table, text, separator):
+        return None
+    cells = [c.to_pylist() if c.type == pyarrow.string() else _floats(c) for c in table.columns]
+    return width, Block(places, cells)
+
+
+def _single_spaced(text: str) -> str:
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
+
+
+def _filled_lines(data: bytes, first: int, rows: int) -> Any:
+    """Return the numbers of the lines that are not empty."""
+    ends = np.frombuffer(data, np.uint8) == ord("\n")
+    if np.count_nonzero(ends) == rows:
+        return range(first, first + rows)
+    return first + np.flatnonzero(np.diff(np.flatnonzero(ends), prepend=-1) > 1)
+
+
+def _may_hold_blank_rows(table: Any, text: str, separator: str) -> bool:
+    """Tell whether a row may be bare separators, which is no sample."""
+    if not all(column.null_count or column.type == "string" for column in table.columns):
+        return False
+    return "\n\n" in f"\n{text}".translate(str.maketrans("", "", f'{separator} "'))
+
+
+def _floats(column: Any) -> Array:
+    # Arrow's own to_numpy imports pandas where that is installed, which takes longer than a fit.
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    validity, data = array.buffers()
+    values = np.frombuffer(data, np.float64, len(array)).copy()
+    if array.null_count:
+        bits = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+        values[bits[: len(array)] == 0] = np.nan
+    return values

@@ -1,0 +1,125 @@
+"""What a column of time stamps says: its strays, its pauses and its sample period."""
+
+import numpy as np
+
+from .._core.arrays import Array, Indices, Mask
+
+PAUSE = 30
+"""A step longer than this many ordinary steps is a pause, not a few lost samples."""
+COMMON_REPEATS = 0.1
+"""Past this share of the steps, repeats come from a coarse clock, not from doubled rows."""
+_LONGEST_STRAY_RUN = 3
+
+
+def is_clock(time: Array) -> bool:
+    """Tell whether `time` runs forward, but for a few strays and restarts."""
+    backward = np.count_nonzero(time[1:] < time[:-1])
+    return bool(np.any(time[1:] > time[:-1]) and backward <= max(2, len(time) // 5))
+
+
+def find_breaks(steps: Array) -> Mask:
+    """Mark the `steps` between stamps at which the logger paused or its clock restarted."""
+    return (steps < 0) | (steps > PAUSE * _ordinary_step(steps))
+
+
+def find_strays(time: Array) -> Mask:
+    """Mark the few stamps that are out of line with the stamps around them."""
+    strays = np.zeros(len(time), dtype=bool)
+    if len(time) < 4 or not is_clock(time):
+        return strays
+    steps = np.diff(time)
+    ordinary = _ordinary_step(steps)
+    backs = np.flatnonzero(steps < 0)
+    for run in range(1, _LONGEST_STRAY_RUN + 1):
+        # Either the rows before a backward step ran ahead, or the rows after it fell behind.
+        ahead, behind = (_misfit(time, first, run, ordinary) for first in _suspects(backs, run))
+        mended = np.minimum(ahead, behind) < np.inf
+        first = np.where(ahead <= behind, *_suspects(backs, run))[mended]
+        strays[first[:, None] + np.arange(run)] = True
+        backs = backs[~mended]
+    # An end row has one neighbour, so it is judged only in a log long enough to show a rhythm.
+    for end, step, inner in ((0, 0, 1), (-1, -1, -2)) if len(time) >= 8 else ():
+        strays[end] |= not strays[inner] and not 0 <= steps[step] <= PAUSE * ordinary
+    return strays
+
+
+def estimate_period(time: Array) -> float | None:
+    """Return the time between samples, leaving out pauses, or None if `time` is no clock."""
+    if not is_clock(time):
+        return None
+    steps = np.diff(time)
+    running = ~find_breaks(steps)
+    inside = steps if running.all() else steps[running]
+    counts = _whole_periods(inside)
+    if counts is None:
+        period, periods = _mean_rate(time, steps, running)
+        jitter = min(float(inside.std()), period)
+    else:
+        periods = float(counts.sum())
+        period = float(inside.sum()) / periods
+        jitter = float((inside - period * counts).std())
+    stretches = 1 + len(steps) - len(inside)
+    resolution = float(np.spacing(max(time.max(), -time.min())))
+    doubt = 3 * (jitter + resolution) * stretches**0.5 / periods
+    return _roundest(period, min(doubt, 0.01 * period))
+
+
+def _ordinary_step(steps: Array) -> float:
+    """Return the step of a steady clock, or the longest common step of an unsteady one."""
+    # The odd stride keeps a thinned sample from locking on to bursts.
+    forward = steps[steps > 0]
+    forward = np.sort(forward[:: 1 if len(forward) < 200_000 else 97])
+    if not len(forward):
+        return np.inf
+    median = forward[(len(forward) - 1) // 2]
+    if np.mean(np.abs(forward - median) < 0.25 * median) >= 0.8:
+        return float(median)
+    return float(max(median, forward[-min(len(forward), max(4, len(forward) // 50))]))
+
+
+def _suspects(backs: Indices, run: int) -> tuple[Indices, Indices]:
+    return backs - run + 1, backs + 1
+
+
+def _misfit(time: Array, first: Indices, run: int, ordinary: float) -> Array:
+    """Return how badly the clock joins up without `run` rows from each `first`."""
+    before, after = first - 1, first + run
+    bridge = time.take(after, mode="clip") - time.take(before, mode="clip")
+    joins = (before >= 0) & (after < len(time)) & (bridge >= 0 if run == 1 else bridge > 0)
+    return np.where(joins, np.abs(bridge - (run + 1) * ordinary), np.inf)
+
+
+def _whole_periods(steps: Array) -> Array | None:
+    """Return the periods in each step of a clock that ticks steadily but may skip, else None."""
+    sample = np.sort(steps[:: 1 if len(steps) < 200_000 else 97])
+    median = sample[(len(sample) - 1) // 2]
+    if median == 0 or np.mean(sample == 0) > COMMON_REPEATS:
+        return None
+    period = sample[np.abs(sample - median) < 0.4 * median].mean()
+    whole = np.maximum(np.rint(sample / period), sample > 0)
+    if np.mean(np.abs(sample / period - whole) < 0.25) < 0.9:
+        return None
+    counts: Array = np.rint(steps / period)
+    # Stamps rounded to near the period alternate between two steps like clockwork; losses do not.
+    long = np.flatnonzero(counts > 1)
+    if len(long) > max(3, 0.3 * len(counts)) and np.ptp(np.diff(long)) <= 1:
+        return None
+    return counts
+
+
+def _mean_rate(time: Array, steps: Array, running: Mask) -> tuple[float, float]:
+    """Return the mean time per row, and the number of rows that it was taken over."""
+    mean = float(steps.mean(where=running))
+    # From tick to tick, so that a burst or a coarse stamp cut by a stretch's end adds no bias.
+    ticks = np.flatnonzero(running & (steps > mean / 2))
+    whole = np.diff(np.searchsorted(np.flatnonzero(~running), ticks)) == 0
+    rows = float(np.diff(ticks).sum(where=whole))
+    if rows < 0.5 * np.count_nonzero(running):
+        return mean, float(np.count_nonzero(running))
+    return float(np.diff(time[ticks + 1]).sum(where=whole)) / rows, rows
+
+
+def _roundest(period: float, doubt: float) -> float:
+    """Return the shortest decimal within `doubt` of `period`, as loggers are set to those."""
+    decimals = (float(f"{period:.{digits}g}") for digits in range(1, 13))
+    return next((short for short in decimals if abs(short - period) <= doubt), period)

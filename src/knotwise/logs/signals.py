@@ -1,0 +1,52 @@
+"""Private copies of the array-likes that users hand to a log."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, as_array
+from .._core.errors import ArgumentError
+from .labels import Label, joined
+from .stamps import as_seconds, holds_stamps
+
+
+def copy_signal(values: Any, name: str, *, sensors: bool = False) -> Array:
+    """Return a copy of `values` as floats, with NaN for each kind of missing value."""
+    if not isinstance(values, np.ndarray | list | tuple) and hasattr(values, "isna"):
+        values = values.astype(object).where(~values.isna()) if _has_gaps(values) else values
+    elif hasattr(values, "filled"):
+        values = values.astype(float).filled(np.nan)
+    if getattr(getattr(values, "dtype", None), "kind", "f") in "cmM":
+        raise ArgumentError(f"{name} must hold real numbers, not {values.dtype}.")
+    signal = as_array(values, name)
+    if signal.ndim == 2 and signal.shape[1] == 1:
+        signal = signal[:, 0]
+    if signal.ndim != 1 and not (sensors and signal.ndim == 2 and signal.shape[1]):
+        shapes = "(rows,) or (rows, sensors)" if sensors else "(rows,)"
+        raise ArgumentError(f"{name} must have the shape {shapes}, not {signal.shape}.")
+    return signal.copy()
+
+
+def copy_time(values: Any) -> Array:
+    """Return a copy of numbers, date-times or durations as seconds."""
+    cells = as_cells(values)
+    return as_seconds(cells) if holds_stamps(cells) else copy_signal(values, "time")
+
+
+def as_cells(values: Any) -> Any:
+    """Return `values` as a NumPy array of any type."""
+    # pandas gives zoned date-times as UTC through `values`, but as slow objects otherwise.
+    return np.asarray(values.values if hasattr(values, "isna") else values)
+
+
+def label_of(values: Any, default: str) -> Label:
+    """Return the label that a pandas Series or DataFrame carries, or else `default`."""
+    if getattr(values, "ndim", 1) == 2 and hasattr(values, "columns"):
+        return joined([Label.parse(name) for name in values.columns])
+    name = getattr(values, "name", None)
+    return Label.parse(name) if isinstance(name, str) and name.strip() else Label(default)
+
+
+def _has_gaps(values: Any) -> bool:
+    """Tell whether pandas data may hold its own NA, which NumPy cannot turn into a float."""
+    return bool(np.asarray(values).dtype == object)
