@@ -1,0 +1,5 @@
+"""`python -m knotwise.cli`."""
+
+from . import main
+
+main()

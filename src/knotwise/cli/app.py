@@ -1,0 +1,51 @@
+"""The list of commands, and the entry point."""
+
+import gc
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from .errors import explained
+from .fit import fit
+from .score import score
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    # Help drawn by rich would take longer to import than the rest of the start-up.
+    rich_markup_mode=None,
+)
+for command in (fit, score):
+    app.command()(explained(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"knotwise {version('knotwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _knotwise(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Small spline models of machines, learned from little data."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command in `arguments`, by default the program's own, and exit with its status."""
+    # Importing numba makes long-lived objects by the hundred thousand. Searching them for
+    # cycles, on the way in and again at exit, would be a good part of a small fit's time.
+    gc.set_threshold(200_000)
+    try:
+        app(arguments, prog_name="knotwise")
+    finally:
+        gc.freeze()

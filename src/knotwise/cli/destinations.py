@@ -1,0 +1,71 @@
+"""Checks on the files that a command will write, made before any work is done."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._core.errors import FileError
+
+_LOG_ROWS = re.compile(rb"\0|(?:^[^<{\n]*\d[,;\t ]+[-+.]*\d[^<{\n]*\n){2}", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Destination:
+    """An option that names an output file, with that file's usual suffixes and its own mark."""
+
+    flag: str
+    suffixes: tuple[str, ...]
+    mark: bytes
+
+    def may_replace(self, path: Path) -> bool:
+        """Tell whether the file at `path` is empty or of this kind, and so holds no log."""
+        with path.open("rb") as file:
+            head = file.read(4096)
+        usual = path.suffix.lower() in self.suffixes and not _LOG_ROWS.search(head)
+        return usual or not head or self.mark in head
+
+
+MODEL = Destination("--save", (".json",), b'"format": "knotwise"')
+REPORT = Destination("--report", (".html", ".htm"), b'name="generator" content="knotwise')
+
+
+def check_destinations(outputs: dict[Destination, Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse any of `outputs` that cannot be written, or that would destroy something."""
+    taken = [(path, "one of the inputs") for path in inputs]
+    for destination, path in outputs.items():
+        if path is None:
+            continue
+        try:
+            problem = _problem(destination, path, taken)
+        except OSError as error:
+            problem = f"{error.strerror}. Choose another path"
+        if problem:
+            raise FileError(f"Cannot write {destination.flag} {path}: {problem}.")
+        taken.append((path, f"also the path of {destination.flag}"))
+
+
+def _problem(destination: Destination, path: Path, taken: list[tuple[Path, str]]) -> str | None:
+    target = _real(path)
+    for other, role in taken:
+        if target == _real(other) or (target.exists() and other.exists() and path.samefile(other)):
+            return f"it is {role}. Choose another name"
+    if not target.parent.is_dir():
+        return f"the folder {path.parent} does not exist. Create it, or choose another"
+    if not os.access(target.parent, os.W_OK | os.X_OK):
+        return "its folder is read-only. Choose another"
+    if not os.path.lexists(target):
+        return None
+    if not target.is_file():
+        return "it is a folder or a device. Give a file name"
+    if not os.access(target, os.W_OK):
+        return "it is read-only. Choose another name"
+    if not destination.may_replace(target):
+        return "it holds a log or other data, which would be lost. Choose another name"
+    return None
+
+
+def _real(path: Path) -> Path:
+    # Path.resolve raises a RuntimeError on a loop of links.
+    return Path(os.path.realpath(path))

@@ -1,0 +1,45 @@
+"""`knotwise score`."""
+
+from ..reports.text import quantity
+from . import options
+from .messages import show, show_json
+from .progress import logger, working
+from .reading import Reader, note_periods
+
+
+def score(
+    model_file: options.ModelFile,
+    logs: options.Logs,
+    command: options.Command = None,
+    output: options.Output = None,
+    time: options.Time = None,
+    dt: options.Period = None,
+    condition: options.Conditions = None,
+    json: options.Json = False,
+    time_unit: options.TimeUnit = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Measure a saved model's free-run error on logs.
+
+    The columns are those that the model was fitted from, unless options name others.
+    """
+    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
+    with working():
+        from .._loading import load
+
+        model = load(model_file)
+        scored = [reader.read_for(model, path) for path in logs]
+        note_periods(model, scored)
+        logger.info("Scoring.")
+        errors = [model.score(log) for log in scored]
+        overall = model.score(scored) if len(scored) > 1 else errors[0]
+    unit, each = model.labels.output.unit, list(zip(scored, errors, strict=True))
+    if json:
+        listed = [{"path": log.source, "rows": len(log), "rmse": error} for log, error in each]
+        show_json({"rmse": overall, "unit": unit, "logs": listed})
+    else:
+        facts = {log.source: quantity(error, unit) for log, error in each}
+        total = {"all logs": quantity(overall, unit)} if len(each) > 1 else {}
+        show(f"RMS error of {model_file}", facts | total)

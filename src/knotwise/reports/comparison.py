@@ -1,0 +1,82 @@
+"""A model against a linear baseline, on data that neither has seen wherever there is any."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from .._core.errors import FitError, LogError
+from .._model import Model
+from ..logs import Log
+from .runs import Run, free_runs
+from .splitting import split
+
+Fit = Callable[[list[Log]], Model]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The RMS errors of a model and of its baseline, if one could be fitted."""
+
+    model: float
+    baseline: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The `runs` to judge by, with an `account` of where they come from."""
+
+    runs: list[Run]
+    account: str
+    fitted: Errors
+    """On the logs of the fit."""
+    held_out: Errors | None
+    """On `runs`, or None where those are the logs of the fit."""
+
+    @property
+    def errors(self) -> Errors:
+        """The errors of `runs`."""
+        return self.held_out or self.fitted
+
+
+def compare(
+    model: Model, logs: list[Log], test: list[Log], refit: Fit | None, fit_baseline: Fit
+) -> Comparison:
+    """Judge `model` by `test`, or else by a `refit` without part of `logs`, or else by `logs`."""
+    logging.getLogger("knotwise").info("Fitting a linear model to compare with.")
+    baseline = _attempt(lambda: fit_baseline(logs))
+    fitted = _errors(model, baseline, logs)
+    if test:
+        account = "Neither this model nor the linear one saw the test data."
+        held_out = _errors(model, baseline, test)
+        return Comparison(free_runs(model, test, baseline), account, fitted, held_out)
+    if refit is None:
+        reason = "The model holds no record of a fit, so it may or may not have seen these rows"
+    elif (parts := split(logs, model.is_static)) is None:
+        reason = "There are too few rows or command levels to hold any out"
+    else:
+        logging.getLogger("knotwise").info("Refitting without %s, to test on it.", parts.phrase)
+        stand_in = _attempt(lambda: refit(parts.kept))
+        linear = _attempt(lambda: fit_baseline(parts.kept))
+        if stand_in and (runs := free_runs(stand_in, parts.held, linear)):
+            account = (
+                f"No test log was given, so both models were fitted again without {parts.phrase}, "
+                "and are judged on that part. The rest of the page shows the fit to all the data."
+            )
+            return Comparison(runs, account, fitted, _errors(stand_in, linear, parts.held))
+        reason = f"The fit could not be repeated without {parts.phrase}"
+    account = f"Nothing is held out. {reason}. Expect larger errors on a new log."
+    return Comparison(free_runs(model, logs, baseline), account, fitted, None)
+
+
+def _errors(model: Model, baseline: Model | None, logs: list[Log]) -> Errors:
+    return Errors(model.score(logs), baseline.score(logs) if baseline else None)
+
+
+def _attempt(fit: Callable[[], Result]) -> Result | None:
+    """Return None where a side fit fails: the page says so, and the user's model still stands."""
+    try:
+        return fit()
+    except (FitError, LogError):
+        return None

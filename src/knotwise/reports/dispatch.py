@@ -1,0 +1,67 @@
+"""`plot` and `report`, and the table that leads each kind of object to its drawings."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from .._core.errors import ArgumentError
+from .._core.files import PathLike, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .._model import Logs
+
+# An object's `kind` names a module with `draw(figure, subject, logs)` and
+# `describe(subject, logs, test, **options) -> Page`. Each loads on first use, with matplotlib.
+_VIEWS = {"actuator": ".actuator.views"}
+
+
+def plot(model: Any, log: "Logs | None" = None) -> "Figure":
+    """Return a pyplot figure of `model`, with the readings of `log` and its free run if given."""
+    views = _views(model)
+    from .figures import pyplot_figure
+
+    with pyplot_figure() as figure:
+        views.draw(figure, model, log)
+    return figure
+
+
+def report(
+    model: Any,
+    logs: "Logs",
+    path: PathLike | None = None,
+    *,
+    test: "Logs | None" = None,
+    **options: Any,
+) -> str:
+    """Return one self-contained HTML page on how far to trust `model`, and write it to `path`.
+
+    Parameters
+    ----------
+    logs
+        The log or logs that the model was fitted to.
+    test
+        Logs that the fit never saw. Without them, the fit is repeated without a part of `logs`,
+        and the page shows that part.
+    options
+        For an actuator, `refit` is the function from logs to a model that made `model`. By
+        default it is `fit_actuator`, with the settings that the model's parts imply.
+    """
+    views = _views(model)
+    from .page import render
+
+    html = render(views.describe(model, logs, test, **options))
+    if path is not None:
+        write_atomically(path, html)
+    return html
+
+
+def _views(subject: Any) -> ModuleType:
+    kind = getattr(subject, "kind", None)
+    if kind not in _VIEWS:
+        raise ArgumentError(
+            f"Cannot draw a {type(subject).__name__}. The first argument must be one of: "
+            f"{', '.join(_VIEWS)}. Fit one, or open a saved one with knotwise.load."
+        )
+    return import_module(_VIEWS[kind], __package__)

@@ -1,0 +1,29 @@
+"""Names and numbers as people read them, on a page or a terminal."""
+
+import unicodedata
+
+_DIRECTION_MARKS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def printable(text: object) -> str:
+    """Return `text` with control characters spelt out, so that a name cannot act on a display."""
+    return "".join(ascii(letter)[1:-1] if _acts(letter) else letter for letter in str(text))
+
+
+def shortened(text: object, width: int = 48) -> str:
+    """Return printable `text` in at most `width` characters. Its ends tell names apart."""
+    whole, half = printable(text), (width - 1) // 2
+    return whole if len(whole) <= width else f"{whole[:half]}…{whole[-half:]}"
+
+
+def quantity(value: float, unit: str = "") -> str:
+    """Return `value` to three digits with its `unit`, and no exponent in the everyday range."""
+    number = f"{value:.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}"
+    return f"{number} {unit}".strip()
+
+
+def _acts(letter: str) -> bool:
+    return (
+        unicodedata.category(letter) in ("Cc", "Cs", "Cn")
+        or unicodedata.bidirectional(letter) in _DIRECTION_MARKS
+    )
