@@ -5,22 +5,28 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from .lines import COMMENT, COMMENT_MARKS, SPACES, split
+from .lines import COMMENT, COMMENT_MARKS, SPACES
 from .numbers import GAPS
 from .table import Block, Column
 
 
 def read_regular(
-    text: str, first: int, separator: str, decimal: str | None, wanted: dict[int, Column]
-) -> tuple[int, Block] | None:
-    """Return the cells in a row and the `wanted` columns, or None if any line needs a look."""
+    text: str,
+    first: int,
+    separator: str,
+    decimal: str | None,
+    width: int,
+    wanted: dict[int, Column],
+) -> Block | None:
+    """Return the `wanted` columns of rows of `width` cells, or None if any line needs a look."""
     import pyarrow
     from pyarrow import csv
 
     if any(mark in text for mark in COMMENT_MARKS) and COMMENT.search(text):
         return None
     data = (_single_spaced(text) if separator == SPACES else text).encode()
-    width = len(split(text.lstrip("\n").partition("\n")[0], separator))
+    # Rows that all end in a separator have one more cell than the header, which must be empty.
+    spare = [str(width)] * (data.count(separator.encode(), 0, data.find(b"\n")) == width)
     types = {
         str(position): pyarrow.string() if column.kind == "stamp" else pyarrow.float64()
         for position, column in wanted.items()
@@ -29,23 +35,25 @@ def read_regular(
         table = csv.read_csv(
             pyarrow.BufferReader(data),
             csv.ReadOptions(
-                column_names=list(map(str, range(width))), use_threads=False, block_size=len(data)
+                column_names=[*map(str, range(width)), *spare],
+                use_threads=False,
+                block_size=len(data) + 1,
             ),
             csv.ParseOptions(delimiter=separator),
             csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
+                column_types=types | dict.fromkeys(spare, pyarrow.null()),
+                include_columns=[*types, *spare],
                 null_values=[*GAPS, " ", "NA"],
                 decimal_point=decimal if decimal and decimal != separator else ".",
             ),
-        )
+        ).select(list(types))
     except pyarrow.ArrowException:
         return None
     places = _filled_lines(data, first, table.num_rows)
     if len(places) != table.num_rows or _may_hold_blank_rows(table, text, separator):
         return None
     cells = [c.to_pylist() if c.type == pyarrow.string() else _floats(c) for c in table.columns]
-    return width, Block(places, cells)
+    return Block(places, cells)
 
 
 def _single_spaced(text: str) -> str:

@@ -11,6 +11,7 @@ from .numbers import is_gap, is_number
 from .table import Block
 
 _SPLIT_NUMBER = re.compile(r"(?:^|,)\s*-?\d+,(?:\d+|\d{3}\.\d+)\s*(?:,|$)")
+_SUMMARIES = {"total", "totals", "sum", "average", "mean"}
 _ENOUGH_TO_COMPARE = 8
 
 
@@ -27,10 +28,11 @@ class Body:
 
     def block_of_text(self, text: str, first: int, separator: str, wanted: list[int]) -> Block:
         """Return the `wanted` columns of some lines, of which the first has the number `first`."""
+        end = self.above[-1].number if self.above else 0
         rows = (
             (number, self._cells(number, line, separator))
             for number, line in numbered_lines(text, first, separator)
-            if not COMMENT.match(line)
+            if number > end and not COMMENT.match(line)
         )
         return self.block(rows, wanted)
 
@@ -71,6 +73,8 @@ class Body:
             return False
         if any(filled == [c.strip() for c in row.cells if c.strip()] for row in self.above):
             return bool(self._drop(number, "repeating the header"))
+        if filled[0].lower().rstrip(":") in _SUMMARIES and filled[0] == cells[0].strip():
+            return bool(self._drop(number, "of totals"))
         if any(map(is_value, filled)) or all(map(is_gap, filled)):
             return True
         # Words under the columns may be bad readings, which must not pass unseen.

@@ -25,9 +25,9 @@ def find_breaks(steps: Array) -> Mask:
 def find_strays(time: Array) -> Mask:
     """Mark the few stamps that are out of line with the stamps around them."""
     strays = np.zeros(len(time), dtype=bool)
-    if len(time) < 4 or not is_clock(time):
-        return strays
     steps = np.diff(time)
+    if len(time) < 4 or _is_even(steps) or not is_clock(time):
+        return strays
     ordinary = _ordinary_step(steps)
     backs = np.flatnonzero(steps < 0)
     for run in range(1, _LONGEST_STRAY_RUN + 1):
@@ -48,6 +48,10 @@ def estimate_period(time: Array) -> float | None:
     if not is_clock(time):
         return None
     steps = np.diff(time)
+    resolution = float(np.spacing(max(time.max(), -time.min())))
+    if _is_even(steps):
+        period = float(time[-1] - time[0]) / len(steps)
+        return _roundest(period, float(np.ptp(steps) + resolution) / len(steps))
     running = ~find_breaks(steps)
     inside = steps if running.all() else steps[running]
     counts = _whole_periods(inside)
@@ -59,16 +63,26 @@ def estimate_period(time: Array) -> float | None:
         period = float(inside.sum()) / periods
         jitter = float((inside - period * counts).std())
     stretches = 1 + len(steps) - len(inside)
-    resolution = float(np.spacing(max(time.max(), -time.min())))
-    doubt = 3 * (jitter + resolution) * stretches**0.5 / periods
-    return _roundest(period, min(doubt, 0.01 * period))
+    # Jitter about a steady clock counts only at a stretch's ends, but a loop's delays add up.
+    at_ends = min(3 * (jitter + resolution) * stretches**0.5 / periods, 0.01 * period)
+    added_up = min(3 * jitter / periods**0.5, 0.001 * period)
+    return _roundest(period, max(at_ends, added_up))
+
+
+def _is_even(steps: Array) -> bool:
+    """Tell whether the steps differ by no more than rounding, which spares all other work."""
+    return bool(0 < steps.max() <= 1.001 * steps.min())
+
+
+def _thinned(steps: Array) -> Array:
+    """Return enough of `steps` to judge them by, sorted."""
+    # A prime stride does not lock on to bursts.
+    return np.sort(steps[:: 1 if len(steps) < 200_000 else 97])
 
 
 def _ordinary_step(steps: Array) -> float:
     """Return the step of a steady clock, or the longest common step of an unsteady one."""
-    # The odd stride keeps a thinned sample from locking on to bursts.
-    forward = steps[steps > 0]
-    forward = np.sort(forward[:: 1 if len(forward) < 200_000 else 97])
+    forward = _thinned(steps[steps > 0])
     if not len(forward):
         return np.inf
     median = forward[(len(forward) - 1) // 2]
@@ -91,7 +105,7 @@ def _misfit(time: Array, first: Indices, run: int, ordinary: float) -> Array:
 
 def _whole_periods(steps: Array) -> Array | None:
     """Return the periods in each step of a clock that ticks steadily but may skip, else None."""
-    sample = np.sort(steps[:: 1 if len(steps) < 200_000 else 97])
+    sample = _thinned(steps)
     median = sample[(len(sample) - 1) // 2]
     if median == 0 or np.mean(sample == 0) > COMMON_REPEATS:
         return None

@@ -10,6 +10,7 @@ from .clock import COMMON_REPEATS, PAUSE, find_breaks
 
 _MOST_JITTER = 0.85
 """In periods. It is just under one, so that a lost sample never passes for jitter."""
+_MOST_GLITCHES = 0.02
 _DRIFT_WINDOW = 32
 _WIDEST_INTERPOLATION = 1.9
 """In periods. It is just under two, so that a lost sample stays lost."""
@@ -52,9 +53,18 @@ def put_on_grid(rows: Grid, time: Array, own_dt: float, dt: float, source: str) 
             f"{source} has a row about every {own_dt:g} s, too few for a period of {dt:g} s. "
             "Check the unit of its time column, or resample the model to the log's period."
         )
-    counts = np.maximum(np.rint(steps), 1.0)
-    positions = _positions(counts if _is_jitter(steps - counts) else steps, firsts)
-    return _resample(rows, positions, firsts)
+    return _resample(rows, _positions(_snapped(steps), firsts), firsts)
+
+
+def _snapped(steps: Array) -> Array:
+    """Return whole steps for a steady clock with a few glitches, so that no reading is blurred."""
+    counts = np.rint(steps)
+    errors = steps - counts
+    glitches = np.abs(errors) > 0.25
+    if glitches.mean() <= _MOST_GLITCHES:
+        errors[glitches] = 0.0
+    steady = np.mean(counts == 0) <= COMMON_REPEATS and _is_jitter(errors)
+    return counts if steady else steps
 
 
 def _spread_repeats(steps: Array, breaks: Mask, period: float) -> Array:

@@ -93,7 +93,7 @@ def _is_data(row: Row, numeric: set[int]) -> bool:
 
 def _names_row(above: list[Row], numeric: set[int], width: int) -> int | None:
     """Return the position of the row that names the most columns, the lowest among equals."""
-    ranks = []
+    ranks: list[tuple[bool, int, int]] = []
     for position, row in enumerate(above):
         words, values = _count(row, numeric)
         fits = len(row.cells) == width if row.comment else 2 * (words + values) > len(numeric)

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 _WITH_UNIT = re.compile(r"(.*\S) ?(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Label:
     @classmethod
     def parse(cls, heading: object) -> "Label":
         """Split a column heading such as ``Thrust (gf)`` or ``vbat[V]`` into name and unit."""
-        text = " ".join(str(heading).split())
+        text = " ".join(str(heading).translate(_WIDE_BRACKETS).split())
         if parts := _WITH_UNIT.fullmatch(text):
             return cls(parts[1], (parts[2] or parts[3] or "").strip())
         return cls(text)

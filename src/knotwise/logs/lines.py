@@ -12,7 +12,7 @@ COMMENT_MARKS = "#%/`"
 # Spreadsheet errors such as #DIV/0! are cells, not comments.
 COMMENT = re.compile(r"^[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%(?![,;\t])|//|```)[#%/ ]*", re.MULTILINE)
 _SPACED_CELL = re.compile(
-    r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ +\d+:\S+(?: [AP]M)?|date +time\b|[(\[][^)\]]*[)\]]|\S+', re.I
+    r'"[^"]*"|\d+[-/.]\d+[-/.]\d+ +\d+:\S+(?: [AP]M)?|date +time\b|[(\[][^)\]]{0,40}[)\]]|\S+', re.I
 )
 _LONGEST_QUOTE = 8
 
@@ -46,7 +46,7 @@ def split_heading(line: str, separator: str, width: int) -> list[str]:
     if separator != SPACES or len(cells) <= width:
         return cells
     wide = re.split(r"\s{2,}|\t", line.strip())
-    return wide if len(wide) == width else re.findall(r"\S+(?: +[(\[][^)\]]*[)\]])?", line)
+    return wide if len(wide) == width else re.findall(r"\S+(?: +[(\[][^)\]]{0,40}[)\]])?", line)
 
 
 def align(line: str, model: str) -> list[str] | None:

@@ -15,6 +15,8 @@ AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 _SPACERS = " '\xa0\u202f\u2009\u2019"
+_LOOKALIKES = {0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(33, 127)}}
+"""The typeset minus, and the full-width forms of East Asian keyboards."""
 _STYLES = {
     mark: re.compile(
         rf"[-+]?(?=\D?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+)"
@@ -85,4 +87,5 @@ def _to_number(row: int, cell: str, decimal: str | None) -> float:
 
 
 def _plain(cell: str) -> str:
-    return cell.strip().removesuffix("%").rstrip().lower().replace("\u2212", "-")
+    text = cell.strip().translate(_LOOKALIKES)
+    return text.removesuffix("%").rstrip().lower()

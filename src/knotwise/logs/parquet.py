@@ -6,6 +6,7 @@ from typing import Any
 
 from pyarrow import parquet, types
 
+from . import limits
 from .labels import Label
 from .table import Block, Column, Kind, Table, kind_of
 
@@ -13,6 +14,9 @@ from .table import Block, Column, Kind, Table, kind_of
 def open_parquet(path: Path) -> Table:
     """Return the table in a parquet file, having read only its schema and a few strings."""
     with parquet.ParquetFile(path) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        size = sum(group.total_byte_size for group in groups)
+        limits.check_size(path, size, limits.MAX_FILE_BYTES, "bytes once unpacked")
         fields = [field for field in file.schema_arrow if not types.is_nested(field.type)]
         columns = [Column(Label.parse(field.name), _kind(file, field)) for field in fields]
         rows = file.metadata.num_rows

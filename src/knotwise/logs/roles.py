@@ -14,7 +14,8 @@ _INPUTS = {"u", "input"}
 _OUTPUTS = {"output", "y", "response", "measured", "measurement"}
 # Beside a set point, "output" is often a controller's; beside x, y is a coordinate.
 _DOUBTS = {"setpoint", "target", "reference", "x"}
-_TIMES = {"t", "time", "timestamp", "stamp", "datetime", "clock", "zeit", "temps", "tiempo", "tout"}
+_TIMES = {"t", "time", "timestamp", "stamp", "datetime", "clock", "zeit", "temps", "tiempo"}
+_COUNTERS = {"elapsed", "seconds", "sec", "secs", "ms", "millis", "milliseconds", "us", "micros"}
 _TIME_QUALIFIERS = {"elapsed", "sample", "sampling", "unix", "epoch", "utc", "rel", "run", "in"}
 _MOST_LISTED = 40
 
@@ -76,7 +77,7 @@ def _find_one(table: Table, name: str, role: str) -> int:
         )
     if not found:
         names = {fold(column.label.name): column.label for column in table.columns}
-        close = difflib.get_close_matches(fold(name), names, n=1)
+        close = difflib.get_close_matches(fold(name), names, n=1, cutoff=0.7)
         hint = f" Did you mean {names[close[0]]}?" if close else ""
         flags = f"--{role} ({role}{'s' * (role == 'condition')}=)"
         raise LogError(
@@ -93,7 +94,8 @@ def _find_sensors(table: Table, name: str) -> list[int]:
     """Like `_find_one`, but `name` may be a matrix, or the label of several sensors."""
     if not _matches(table, name):
         stems = (column.label.name.rpartition(".") for column in table.columns)
-        if matrix := [i for i, (stem, _, n) in enumerate(stems) if stem == name and n.isdigit()]:
+        matrix = [i for i, (m, _, n) in enumerate(stems) if fold(m) == fold(name) and n.isdigit()]
+        if matrix:
             return matrix
         if all(_matches(table, part) for part in name.split(", ")):
             return [_find_one(table, part, "output") for part in name.split(", ")]
@@ -129,8 +131,8 @@ def _names_time(label: Label, position: int) -> bool:
     if rest == "t" and not timed:  # A capital T is usually a temperature.
         return not label.unit and (label.name.endswith("t") or position == 0)
     if not rest:
-        return "elapsed" in words or any(w in TIME_UNITS and w not in "s h min day" for w in words)
-    return rest in _TIMES and (rest != "tout" or label.name == "tout")
+        return not _COUNTERS.isdisjoint(words)
+    return rest in _TIMES or label.name == "tout"  # Simulink's clock; Tout is a temperature.
 
 
 def _nearest_clocks(table: Table, clocks: list[int], command: int) -> list[int]:

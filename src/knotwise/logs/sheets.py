@@ -12,14 +12,14 @@ from .body import Body
 from .header import HEAD_ROWS, Row, find_header, is_value
 from .labels import fold
 from .lines import COMMENT
-from .numbers import AMBIGUOUS
+from .numbers import AMBIGUOUS, find_decimal_mark
 from .stamps import as_text
 from .table import Block, Table
 
 _CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
 
 
-def open_workbook(path: Path, sheet: str | None, decimal: str | None) -> Table:
+def open_workbook(path: Path, sheet: str | None) -> Table:
     """Return the table on the named `sheet`, or on the only sheet that has one."""
     if zipfile.is_zipfile(path):
         limits.check_archive(path, limits.MAX_WORKBOOK_BYTES)
@@ -37,7 +37,9 @@ def open_workbook(path: Path, sheet: str | None, decimal: str | None) -> Table:
         table.notes.extend(body.notes())
         return [block]
 
-    table = Table(source, columns, blocks, decimal=decimal)
+    # Only cells typed as text hold commas, so only those show the writer's notation.
+    typed = [cell for row in rows[:HEAD_ROWS] for cell in row.cells if "," in cell]
+    table = Table(source, columns, blocks, decimal=find_decimal_mark(typed))
     return table
 
 
@@ -80,7 +82,7 @@ def _has_table(book: CalamineWorkbook, name: str) -> bool:
 
 
 def _rows(book: CalamineWorkbook, name: str, count: int | None = None) -> list[Row]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     top = sheet.start[0] + 1 if sheet.start else 1
     rows = ([_text(c) for c in row] for row in sheet.to_python(nrows=count, preserve_errors=True))
     return [Row(n, cells, bool(COMMENT.match(cells[0]))) for n, cells in enumerate(rows, top)]
@@ -89,5 +91,6 @@ def _rows(book: CalamineWorkbook, name: str, count: int | None = None) -> list[R
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
+        # The extra zero keeps 1.234 from ever being read as a thousand and more.
         return f"{text}0" if AMBIGUOUS.fullmatch(text) else text
     return as_text(getattr(cell, "value", cell))

@@ -12,8 +12,8 @@ from .stamps import as_seconds, holds_stamps
 
 def copy_signal(values: Any, name: str, *, sensors: bool = False) -> Array:
     """Return a copy of `values` as floats, with NaN for each kind of missing value."""
-    if not isinstance(values, np.ndarray | list | tuple) and hasattr(values, "isna"):
-        values = values.astype(object).where(~values.isna()) if _has_gaps(values) else values
+    if hasattr(values, "isna") and as_cells(values).dtype == object:
+        values = np.where(values.isna(), np.nan, as_cells(values))  # pandas' NA is no float.
     elif hasattr(values, "filled"):
         values = values.astype(float).filled(np.nan)
     if getattr(getattr(values, "dtype", None), "kind", "f") in "cmM":
@@ -35,8 +35,9 @@ def copy_time(values: Any) -> Array:
 
 def as_cells(values: Any) -> Any:
     """Return `values` as a NumPy array of any type."""
-    # pandas gives zoned date-times as UTC through `values`, but as slow objects otherwise.
-    return np.asarray(values.values if hasattr(values, "isna") else values)
+    # Asked for their base type, pandas gives zoned date-times as UTC and not as slow objects.
+    zoned = getattr(getattr(values, "dtype", None), "tz", None) is not None
+    return np.asarray(values, dtype=values.dtype.base if zoned else None)
 
 
 def label_of(values: Any, default: str) -> Label:
@@ -45,8 +46,3 @@ def label_of(values: Any, default: str) -> Label:
         return joined([Label.parse(name) for name in values.columns])
     name = getattr(values, "name", None)
     return Label.parse(name) if isinstance(name, str) and name.strip() else Label(default)
-
-
-def _has_gaps(values: Any) -> bool:
-    """Tell whether pandas data may hold its own NA, which NumPy cannot turn into a float."""
-    return bool(np.asarray(values).dtype == object)

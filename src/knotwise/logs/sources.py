@@ -51,7 +51,7 @@ def _open_file(path: Path, sheet: str | None, encoding: str | None, decimal: str
     if suffix in _WORKBOOKS:
         from .sheets import open_workbook
 
-        return open_workbook(path, sheet, decimal)
+        return open_workbook(path, sheet)
     if suffix == ".mat":
         from .matlab import open_mat
 

@@ -34,8 +34,8 @@ _STAMP = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _UNREADABLE = (
-    "is not a time stamp that can be read for certain. Write stamps as 2024-06-25 14:03:07.25, "
-    "or give only the period with --dt (dt=)."
+    "is not a time stamp that can be read for certain. Write it as 2024-06-25 14:03:07.25, "
+    "delete its row, or give only the period with --dt (dt=)."
 )
 
 

@@ -1,9 +1,12 @@
 """CSV, TSV and other text tables."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 import numpy as np
@@ -21,12 +24,21 @@ _HEAD_LENGTH = 2**18
 """Python splits this much text in the time that importing Arrow takes."""
 _BLOCK_LENGTH = 2**20
 _TAIL_LINES = 50
+_THREADS = 3
+
+
+class Piece(NamedTuple):
+    """A run of whole lines, of which the first has the number `first`."""
+
+    first: int
+    text: str
+    is_last: bool
 
 
 def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
     """Return the table in a text file, having read only its top."""
     encoding = encoding or _find_encoding(path)
-    _, head = next(_pieces(path, encoding), (1, ""))
+    head = next((piece.text for piece in _pieces(path, encoding)), "")
     separator = find_separator(head.split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS])
     lines = list(islice(numbered_lines(head, 1, separator), HEAD_ROWS))
     if not lines:
@@ -38,7 +50,7 @@ def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
     table = Table(str(path), columns, lambda wanted: blocks(wanted), "line")
     table.decimal = decimal or _decimal_mark(below, separator, table.notes)
     body = Body(len(columns), [row for row in rows if row.number <= end])
-    blocks = partial(_blocks, table, _pieces(path, encoding), end, separator, body)
+    blocks = partial(_blocks, table, _pieces(path, encoding), separator, body)
     return table
 
 
@@ -55,8 +67,7 @@ def _find_encoding(path: Path) -> str:
     return match.encoding
 
 
-def _pieces(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Yield the file as runs of whole lines, each with the number of its first line."""
+def _pieces(path: Path, encoding: str) -> Iterator[Piece]:
     try:
         file = path.open(encoding=encoding, errors="replace")
     except LookupError:
@@ -72,8 +83,9 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 rest, following = rest + following, ""
             # A logger that loses power leaves the rest of its last sector as zeros.
             text = text + rest if following else (text + rest).rstrip("\0\x1a")
-            yield number, text
-            number += np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n"))
+            yield Piece(number, text, is_last=not following)
+            # Ten times as fast as str.count.
+            number += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
             text = following
 
 
@@ -102,28 +114,37 @@ def _decimal_mark(rows: list[Row], separator: str, notes: list[str]) -> str | No
 
 def _blocks(
     table: Table,
-    pieces: Iterator[tuple[int, str]],
-    header_end: int,
+    pieces: Iterator[Piece],
     separator: str,
     body: Body,
     wanted: list[int],
 ) -> Iterator[Block]:
     columns = {position: table.columns[position] for position in wanted}
-    piece = next(pieces, None)
-    while piece:
-        (first, text), piece = piece, next(pieces, None)
-        if piece is None:
+
+    def quickly(piece: Piece) -> Block | None:
+        # Titles and totals gather at a file's two ends, and could pass for regular rows.
+        if piece.first == 1 or piece.is_last:
+            return None
+        return read_regular(piece.text, piece.first, separator, table.decimal, body.width, columns)
+
+    for (first, text, is_last), block in _ahead(quickly, pieces):
+        if is_last:
             text = _without_cut_line(text, first, separator, table.notes)
-        if first == 1:
-            text = "".join(text.split("\n", header_end)[header_end:])
-            yield body.block_of_text(text, header_end + 1, separator, wanted)
-            continue
-        regular = read_regular(text, first, separator, table.decimal, columns)
-        if regular and regular[0] == body.width:
-            yield regular[1]
-        else:
-            yield body.block_of_text(text, first, separator, wanted)
+        yield block or body.block_of_text(text, first, separator, wanted)
     table.notes.extend(body.notes())
+
+
+def _ahead(
+    parse: Callable[[Piece], Block | None], pieces: Iterator[Piece]
+) -> Iterator[tuple[Piece, Block | None]]:
+    """Yield each piece with its `parse`, which runs on threads while the next ones are read."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        started = ((piece, pool.submit(parse, piece)) for piece in pieces)
+        waiting = deque(islice(started, _THREADS))
+        while waiting:
+            waiting.extend(islice(started, 1))
+            piece, block = waiting.popleft()
+            yield piece, block.result()
 
 
 def _without_cut_line(text: str, first: int, separator: str, notes: list[str]) -> str:

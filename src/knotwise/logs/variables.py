@@ -13,6 +13,7 @@ from .signals import as_cells
 from .stamps import as_text, holds_stamps
 from .table import Block, Column, Kind, Table, kind_of
 
+_NESTED = (list, dict, np.ndarray)
 _MOST_PARTS = 256
 """The columns of a matrix, or the cells of a cell array, that are offered as signals."""
 
@@ -48,7 +49,7 @@ def _vectors(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     parts: Any = ()
     if isinstance(value, Mapping):
         parts = value.items()
-    elif isinstance(value, list | tuple) and len(value) and np.ndim(value[0]):
+    elif isinstance(value, list) and any(isinstance(item, _NESTED) for item in value):
         parts = enumerate(value[:_MOST_PARTS], 1)
     elif (array := as_cells(value).squeeze()).dtype.names:
         parts = ((field, array[field]) for field in array.dtype.names)
