@@ -46,6 +46,7 @@ SAME_AS_PLAIN = {
     "aligned": " Time (s)   pwm   rpm [1/min]\n  0.0   10      1.5\n  0.5   20     2.25\n"
     "  1.0   30   1234.5\n",
     "aligned with tabs": "time\tpwm\trpm\n0\t\t10\t1.5\n0.5\t20\t2.25\n1\t\t30\t1234.5\n",
+    "left over from an earlier run": "0,1234.5\n" + PLAIN,
     "zero fill": PLAIN + "\0" * 99,
 }
 
@@ -113,6 +114,11 @@ def test_a_guessed_time_unit_is_reported_and_can_be_overridden(read):
     assert "taken as milliseconds" in read(content).notes[0]
     assert (read(content, time_unit="s").dt, read(content, time_unit="s").notes) == (600, ())
     assert (read(content, dt=2).dt, read(content, dt=2).time) == (2, None)
+
+
+def test_a_temperature_is_not_taken_for_time(read):
+    assert read("T,pwm,rpm\n20.1,1,2\n20.2,2,3\n20.4,3,4\n").dt is None
+    assert read("T,U,Y\n0,1,2\n0.5,2,3\n", command=None, output=None).dt == 0.5
 
 
 def test_spreadsheet_serial_dates(read):

@@ -54,6 +54,8 @@ def find_header(rows: list[Row], source: str) -> Header:
         )
     body = [row.cells for row in rows[first:] if not row.comment]
     top = _names_row(rows[:first], numeric, max(map(len, body)))
+    if top is None and (late := _late_names_row(rows, first, numeric)):
+        return find_header(rows[late:], source)
     if top is None:
         width = Counter(map(len, body)).most_common(1)[0][0]
         labels, end = [Label("")] * max(width, max(numeric) + 1), rows[first].number - 1
@@ -102,6 +104,14 @@ def _names_row(above: list[Row], numeric: set[int], width: int) -> int | None:
         if words and fits and not (ranks and under_names and _is_units(row, before)):
             ranks.append((not row.comment, words, position))
     return max(ranks)[-1] if ranks else None
+
+
+def _late_names_row(rows: list[Row], first: int, numeric: set[int]) -> int | None:
+    """Find names just below the `first` numbers, which a serial capture may have left over."""
+    for position, row in enumerate(rows[first : first + 10], first):
+        if not row.comment and _count(row, numeric)[0] == len(numeric) > 1:
+            return position
+    return None
 
 
 def _is_units(row: Row, names: Row) -> bool:

@@ -45,6 +45,8 @@ def assign_roles(
     signals = [*commands, *sensors, *others]
     _check_signals(table, signals)
     clocks = _clocks(table, signals) if time is None else [_find_one(table, time, "time")]
+    if time is not None and clocks[0] in signals:
+        raise LogError(f"In {table.source}, {time!r} is a signal too. Choose another time column.")
     if not commands or not sensors:
         commands, sensors = _infer(table, commands, sensors, {*signals, *clocks})
     if len(clocks) > 1 and find_time:
@@ -120,16 +122,17 @@ def _key(label: Label) -> str:
 def _clocks(table: Table, taken: list[int]) -> list[int]:
     """Return the columns that clearly hold time, those that count it in numbers first."""
     free = [(i, column) for i, column in enumerate(table.columns) if i not in taken]
-    named = [(kind != "number", i) for i, (label, kind) in free if _names_time(label, i)]
+    beside_u = any(fold(column.label.name) == "u" for column in table.columns)
+    named = [(kind != "number", i) for i, (label, kind) in free if _names_time(label, beside_u)]
     return [i for _, i in sorted(named)] or [i for i, column in free if column.kind == "stamp"]
 
 
-def _names_time(label: Label, position: int) -> bool:
+def _names_time(label: Label, beside_u: bool) -> bool:
     words = words_of(label.name.rpartition(".")[2])
     timed = any(word in TIME_UNITS for word in (*words[1:], *words_of(label.unit)))
     rest = "".join(w for w in words if w not in TIME_UNITS and w not in _TIME_QUALIFIERS)
-    if rest == "t" and not timed:  # A capital T is usually a temperature.
-        return not label.unit and (label.name.endswith("t") or position == 0)
+    if rest == "t" and not timed:  # A capital T is a temperature, except in T, U, Y.
+        return not label.unit and (label.name.endswith("t") or beside_u)
     if not rest:
         return not _COUNTERS.isdisjoint(words)
     return rest in _TIMES or label.name == "tout"  # Simulink's clock; Tout is a temperature.

@@ -56,7 +56,8 @@ class Table:
                 pieces[column].append(self._step(self._convert, column, cells, rows))
             rows += len(block.places)
         if not rows:
-            raise LogError(f"{self.source} has no rows of numbers. Check how it was saved.")
+            remedy = "Check that each row has one cell under each name."
+            raise LogError(" ".join([f"{self.source} has no usable rows.", *self.notes, remedy]))
         return {c: self._step(self._join, c, pieces.pop(c), 0) for c in list(pieces)}
 
     def check_rows(self, rows: int, columns: int) -> None:

@@ -1,9 +1,6 @@
 """CSV, TSV and other text tables."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +21,6 @@ _HEAD_LENGTH = 2**18
 """Python splits this much text in the time that importing Arrow takes."""
 _BLOCK_LENGTH = 2**20
 _TAIL_LINES = 50
-_THREADS = 3
 
 
 class Piece(NamedTuple):
@@ -47,10 +43,13 @@ def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
     columns, end = find_header(rows, str(path))
     below = [row for row in rows if row.number > end and not row.comment]
     _check_width(path, below, len(columns))
-    table = Table(str(path), columns, lambda wanted: blocks(wanted), "line")
-    table.decimal = decimal or _decimal_mark(below, separator, table.notes)
     body = Body(len(columns), [row for row in rows if row.number <= end])
-    blocks = partial(_blocks, table, _pieces(path, encoding), separator, body)
+
+    def blocks(wanted: list[int]) -> Iterator[Block]:
+        return _blocks(table, _pieces(path, encoding), separator, body, wanted)
+
+    table = Table(str(path), columns, blocks, "line")
+    table.decimal = decimal or _decimal_mark(below, separator, table.notes)
     return table
 
 
@@ -120,31 +119,15 @@ def _blocks(
     wanted: list[int],
 ) -> Iterator[Block]:
     columns = {position: table.columns[position] for position in wanted}
-
-    def quickly(piece: Piece) -> Block | None:
-        # Titles and totals gather at a file's two ends, and could pass for regular rows.
-        if piece.first == 1 or piece.is_last:
-            return None
-        return read_regular(piece.text, piece.first, separator, table.decimal, body.width, columns)
-
-    for (first, text, is_last), block in _ahead(quickly, pieces):
+    for first, text, is_last in pieces:
+        block = None
         if is_last:
             text = _without_cut_line(text, first, separator, table.notes)
+        # Titles and totals gather at a file's two ends, and could pass for regular rows.
+        elif first > 1:
+            block = read_regular(text, first, separator, table.decimal, body.width, columns)
         yield block or body.block_of_text(text, first, separator, wanted)
     table.notes.extend(body.notes())
-
-
-def _ahead(
-    parse: Callable[[Piece], Block | None], pieces: Iterator[Piece]
-) -> Iterator[tuple[Piece, Block | None]]:
-    """Yield each piece with its `parse`, which runs on threads while the next ones are read."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        started = ((piece, pool.submit(parse, piece)) for piece in pieces)
-        waiting = deque(islice(started, _THREADS))
-        while waiting:
-            waiting.extend(islice(started, 1))
-            piece, block = waiting.popleft()
-            yield piece, block.result()
 
 
 def _without_cut_line(text: str, first: int, separator: str, notes: list[str]) -> str:
