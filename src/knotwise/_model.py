@@ -92,7 +92,7 @@ def as_logs(logs: Logs) -> list[Log]:
     listed = list(logs) if hasattr(logs, "__iter__") and not isinstance(logs, Log) else [logs]
     if not listed or not all(isinstance(log, Log) for log in listed):
         raise ArgumentError(
-            "Expected a Log or a list of them. Make one with read_log(path) or Log(command, output)."
+            "Expected a Log or a list of them. Make one with read_log or Log(command, output)."
         )
     return [log for log in listed if isinstance(log, Log)]
 

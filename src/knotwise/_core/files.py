@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -49,7 +50,8 @@ class Saved:
 
     def save(self, path: PathLike) -> None:
         """Write this object to `path` as JSON. `knotwise.load` reads it back exactly."""
-        document = {"format": FORMAT, "version": VERSION, "kind": self.kind, **_body(self)}
+        body = msgspec.to_builtins(self, enc_hook=lambda array: array.tolist())
+        document = {"format": FORMAT, "version": VERSION, "kind": self.kind, **body}
         text = msgspec.json.format(msgspec.json.encode(document), indent=2)
         write_atomically(path, text + b"\n")
 
@@ -74,7 +76,7 @@ def read_saved(path: PathLike, kinds: Mapping[str, type[Saved]]) -> Any:
         ) from None
 
 
-def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLike) -> Saved:
+def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLike) -> Any:
     name, version, kind = (body.pop(key, None) for key in ("format", "version", "kind"))
     if name != FORMAT or not isinstance(version, int) or version < 1:
         raise msgspec.ValidationError("its format and version are missing")
@@ -88,16 +90,11 @@ def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLi
             f"{path} holds a {kind!r}, where one of {', '.join(kinds)} is needed. "
             "Check the path, or upgrade knotwise."
         )
-    value = msgspec.convert(body, kinds[kind], dec_hook=_decode_array)
+    value: Any = msgspec.convert(body, kinds[kind], dec_hook=_decode_array)
     # A lost or misspelt field would otherwise take its default and change predictions unseen.
-    if stray := _paths(body) ^ _paths(_body(value)):
+    if stray := _paths(body) ^ _paths(asdict(value)):
         raise msgspec.ValidationError(f"the field {min(stray)} is missing or unknown")
     return value
-
-
-def _body(value: Saved) -> dict[str, Any]:
-    body: dict[str, Any] = msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
-    return body
 
 
 def _decode_array(_: Any, values: Any) -> Any:

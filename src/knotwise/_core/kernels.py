@@ -25,6 +25,22 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+class Direct:
+    """Calls a kernel at one `signature`, without the dispatch that is half the cost of a step.
+
+    Numbers are converted. Arrays are not checked, so they must never come from a user.
+    """
+
+    call: Callable[..., float]
+
+    def __init__(self, function: Callable[..., float], signature: str) -> None:
+        def first_call(*arguments: Any) -> float:
+            self.call = cast(Any, function).compile(signature)
+            return self.call(*arguments)
+
+        self.call = first_call
+
+
 def _compile(function: Function, **options: Any) -> Function:
     folder = _cache_folder()
     # numba reads the setting while it decorates, so the user's own kernels are not moved.

@@ -21,10 +21,11 @@ def solve_quadratic(
     InfeasibleError
         If no x meets the constraints.
     """
-    # The solver's tolerances are absolute, so the cost is brought to a known size.
+    # The solver's tolerances are absolute, so the cost is brought to a known size. Its test
+    # for cycling also fires on the tiny steps near an optimum, and is left to the iteration limit.
     size = gram.trace() / len(gram)
     solution, _, status, details = daqp.solve(
-        gram / size, moment / -size, rows, upper, lower, primal_tol=1e-11
+        gram / size, moment / -size, rows, upper, lower, primal_tol=1e-10, progress_tol=0.0
     )
     if status < 1:
         kind = InfeasibleError if status == -1 else FitError

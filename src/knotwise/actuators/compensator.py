@@ -8,12 +8,15 @@ import numpy as np
 
 from .._core.arrays import Range, as_positive
 from .._core.errors import ArgumentError
+from .._core.kernels import Direct
 from . import control
 from .conditions import MIN_GAIN, condition_index
 from .feedback import feedback_share
 
 if TYPE_CHECKING:
     from .model import Actuator
+
+_COMPENSATE = Direct(control.compensate, "(float64[::1], float64, float64)")
 
 
 class Compensator:
@@ -46,7 +49,6 @@ class Compensator:
     ) -> None:
         self.model = model
         self.command_limits = model.limits(command_limits)
-        self._table = model.spline.table
         approach = 1.0
         if response_time not in (None, 0):
             approach = -math.expm1(-(model.dt or 1.0) / as_positive(response_time, "response_time"))
@@ -88,12 +90,7 @@ class Compensator:
         """
         if conditions:
             self._set_conditions(conditions)
-        return control.compensate(
-            self._memory,
-            self._table,
-            float(target),
-            math.nan if measured is None else float(measured),
-        )
+        return _COMPENSATE.call(self._memory, target, math.nan if measured is None else measured)
 
     def _set_conditions(self, values: Mapping[str, float]) -> None:
         for name, value in values.items():

@@ -27,13 +27,14 @@ from .step import (
 if TYPE_CHECKING:
     from .model import Actuator
 
-LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST, SLEW, APPROACH, FEEDBACK = range(
-    FORM_SIZE, FORM_SIZE + 9
+LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST, SLEW, APPROACH, SETTLE, SLACK, FEEDBACK = range(
+    FORM_SIZE, FORM_SIZE + 11
 )
 GAIN, OFFSET, COMMAND, TARGET, TREND, BIAS, POSITION, LEVEL, VELOCITY, CURSOR, HISTORY = range(
     FEEDBACK + 1, FEEDBACK + 12
 )
-"""From HISTORY on, a ring holds the readings that the model expects while dead time passes."""
+"""From HISTORY on, a ring holds the readings that the model expects while dead time passes.
+The curve's table follows it: a call from Python costs more for each array that it passes."""
 
 
 def new_memory(
@@ -46,15 +47,21 @@ def new_memory(
     play = min(model.backlash / 2, 0.49 * (limits[1] - limits[0]))
     branch = tuple(np.clip(branch, limits[0] + play, limits[1] - play))
     reach = sorted(model.spline(branch))
-    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, feedback
+    # Slew delays the large swings that stop a second-order device dead, until they feed a ringing.
+    gentle = max(0.5 * math.sqrt(model.dynamics.rise), slew / (limits[1] - limits[0]))
+    settle = min(gentle, 1.0) if model.dynamics.momentum else 1.0
+    # Crossing backlash for an error that the sensor cannot see would only wear the device.
+    slack = max(1e-4 * (reach[1] - reach[0]), 0.5 * model.evidence.noise if model.evidence else 0)
+    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, settle, slack, feedback
     memory[GAIN] = 1.0
     memory[[COMMAND, TARGET]] = math.nan
-    return memory
+    return np.concatenate([memory, model.spline.table])
 
 
 @kernel
-def compensate(memory: Array, table: Array, target: float, measured: float) -> float:
+def compensate(memory: Array, target: float, measured: float) -> float:
     """Take in `measured`, and return the command for `target`."""
+    table = memory[HISTORY + max(int(memory[LATENCY]), 1) :]
     if math.isnan(memory[TARGET]):
         _start(memory, table, target, measured)
     elif math.isfinite(measured):
@@ -62,6 +69,11 @@ def compensate(memory: Array, table: Array, target: float, measured: float) -> f
         memory[BIAS] += memory[FEEDBACK] * (error - memory[BIAS])
     target = _plausible(memory, target) if math.isfinite(target) else memory[TARGET]
     command = command_for(memory, table, _drive_for(memory, target))
+    if memory[PLAY] > 0.0:
+        goal = target - memory[BIAS]
+        held = saturate(memory, memory[GAIN] * value_at(table, memory[POSITION]) + memory[OFFSET])
+        if max(abs(goal - held), abs(goal - memory[LEVEL])) < memory[SLACK]:
+            command = _limited(memory, memory[COMMAND])
     apply(memory, table, command)
     return command
 
@@ -70,11 +82,15 @@ def compensate(memory: Array, table: Array, target: float, measured: float) -> f
 def command_for(memory: Array, table: Array, drive: float) -> float:
     """Return the command inside the limits whose drive is nearest `drive`."""
     position = _position_for(memory, table, drive)
-    last, move = memory[COMMAND], position - memory[POSITION]
-    command = position + math.copysign(memory[PLAY], move)
-    if memory[PLAY] > 0.0 and abs(move) <= 1e-6 * memory[PLAY]:
-        command = last
-    command = clip(command, last - memory[SLEW], last + memory[SLEW])
+    move = position - memory[POSITION]
+    if memory[PLAY] > 0.0 and move == 0.0:
+        return _limited(memory, memory[COMMAND])
+    return _limited(memory, position + math.copysign(memory[PLAY], move))
+
+
+@kernel
+def _limited(memory: Array, command: float) -> float:
+    command = clip(command, memory[COMMAND] - memory[SLEW], memory[COMMAND] + memory[SLEW])
     return clip(command, memory[LOW], memory[HIGH])
 
 
@@ -132,10 +148,11 @@ def _drive_for(memory: Array, target: float) -> float:
     memory[TARGET], memory[TREND] = target, move
 
     level, velocity, momentum = memory[LEVEL], memory[VELOCITY], memory[MOMENTUM]
-    goal = target - memory[BIAS]
-    wanted = memory[APPROACH] * (goal - level)
     least = saturate(memory, memory[GAIN] * memory[LEAST] + memory[OFFSET])
     most = saturate(memory, memory[GAIN] * memory[MOST] + memory[OFFSET])
+    goal = clip(target - memory[BIAS], least, most)
+    trend = trend if least < goal < most else 0.0
+    wanted = memory[APPROACH] * (goal - level - (1.0 - memory[SETTLE]) * (goal - level - trend))
     if momentum > 0.0:
         distance = abs(goal - level - trend)
         brake = 0.5 * max(goal - least if goal - level > trend else most - goal, 0.0)

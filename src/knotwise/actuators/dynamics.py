@@ -85,10 +85,10 @@ class Dynamics:
         """The samples that pass before the device starts to answer a held command."""
         return max(self.latency - 1.0 - self._hold(), 0.0)
 
-    def _stretched_poles(self, direction: int, ratio: float) -> list[complex]:
+    def _stretched_poles(self, direction: int, ratio: float) -> tuple[complex, complex]:
         # A negative pole has no counterpart at another period. Its decay is kept, not its sign.
-        poles = [pole if pole.imag else complex(abs(pole)) for pole in self.poles(direction)]
-        return [pole**ratio for pole in poles]
+        slow, fast = (pole if pole.imag else complex(abs(pole)) for pole in self.poles(direction))
+        return slow**ratio, fast**ratio
 
     def _hold(self) -> float:
         """Return the latency, up to half a row, that sampling a second lag adds by itself."""

@@ -33,7 +33,7 @@ def feedback_share(model: "Actuator", branch: Range, approach: float) -> float:
     back = np.exp(-1j * frequency)
 
     def response(d: Dynamics) -> np.typing.NDArray[np.complex128]:
-        return d.rise / (1.0 - (1.0 + d.momentum - d.rise) * back + d.momentum * back**2)
+        return np.asarray(d.rise / np.polyval([d.momentum, d.rise - d.momentum - 1.0, 1.0], back))
 
     ratios = [response(linear.stretched(1.0 / scale)) / response(linear) for scale in (0.6, 1, 1.4)]
     slip = back ** (0.5 + 0.1 * lag.latency)

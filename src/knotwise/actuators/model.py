@@ -25,6 +25,7 @@ Bounds = tuple[float | None, float | None]
 
 # From trusting the model over a noisy warm-up to trusting its last readings outright.
 _TRUSTS = (1e12, 1e2, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 0.0)
+_SIDES = (-1.0, -0.5, 0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,12 +177,18 @@ class Actuator(Model):
             effect = condition_effect(self, conditions or {}, commands.shape)
             gains, offsets = (np.atleast_1d(part) for part in effect)
 
-            def run(rows: int, trust: float) -> float:
+            def run(rows: int, trust: float, side: float) -> float:
                 arrays = commands[:rows], gains, offsets, warmup
-                return step.run(self.form, self.spline.table, *arrays, trust, outputs)
+                return step.run(self.form, self.spline.table, *arrays, trust, side, outputs)
 
-            trusts = _TRUSTS if len(warmup) > 3 else _TRUSTS[:1]
-            run(len(commands), min(trusts, key=lambda trust: run(len(warmup) or 1, trust)))
+            trust, side = _TRUSTS[0], 0.0
+            if len(warmup) > 3:
+                sides = _SIDES if self.backlash else (0.0,)
+                costs = np.array([[run(len(warmup), t, s) for s in sides] for t in _TRUSTS])
+                chances = np.exp((costs.min() - costs) / 2.0)
+                trust = _TRUSTS[chances.max(axis=1).argmax()]
+                side = float(np.average(sides, weights=chances.sum(axis=0)))
+            run(len(commands), trust, side)
         np.copyto(outputs[: len(warmup)], warmup, where=~np.isnan(warmup))
         return outputs
 

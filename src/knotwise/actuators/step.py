@@ -95,17 +95,19 @@ def run(
     offsets: Array,
     warmup: Array,
     trust: float,
+    side: float,
     outputs: Array,
 ) -> float:
     """Fill `outputs`, correcting the state by a Kalman filter while `warmup` has readings.
 
     `gains` and `offsets` hold one entry, or one for each command. `trust` is the variance of the
-    drive's error over that of the sensor's. Returns how badly that value explains `warmup`: minus
-    twice the log likelihood, with the sensor's variance at its best value.
+    drive's error over that of the sensor's. `side`, from -1 to 1, is where in the backlash the run
+    starts. Returns how badly those two explain `warmup`: minus twice
+    the log likelihood, with the sensor's variance at its best value.
     """
     rows, fraction = int(form[LATENCY]), form[LATENCY] - int(form[LATENCY])
     stride = 1 if gains.size > 1 else 0
-    play, velocity = commands[0], 0.0
+    play, velocity = commands[0] + side * form[PLAY], 0.0
     level = saturate(form, gains[0] * value_at(table, play) + offsets[0])
     # The covariance of (level, velocity), in units of the sensor's variance.
     xx = xv = vv = squares = spreads = 0.0

@@ -34,17 +34,17 @@ def features(model: "Actuator") -> tuple[str, ...]:
     return tuple(name for name, has in present.items() if has)
 
 
-def dead_zones(model: "Actuator") -> list[Range]:
-    """Return the flat stretches of the curve, other than a plateau at full effort."""
+def dead_zone(model: "Actuator") -> Range | None:
+    """Return the flat stretch of the curve at its idle command, or a wide one in its middle."""
     commands = np.linspace(*model.spline.branch(), 401)
     changes = np.abs(np.diff(model.curve(commands)))
     flat = np.concatenate([[False], changes < _FLAT * changes.mean(), [False]])
-    idle = int(np.abs(commands).argmin())
-    return [
-        (float(commands[start]), float(commands[stop]))
-        for start, stop in np.flatnonzero(np.diff(flat)).reshape(-1, 2)
-        if stop - start >= 6 and (start <= idle <= stop or 0 < start < stop < 400)
-    ]
+    stretches = np.flatnonzero(np.diff(flat)).reshape(-1, 2).tolist()
+    for place, width in ((np.abs(commands).argmin(), 6), (200, 12)):
+        for start, stop in stretches:
+            if stop - start >= width and start - 20 <= place <= stop + 20:
+                return float(commands[start]), float(commands[stop])
+    return None
 
 
 def describe(model: "Actuator") -> dict[str, str]:
@@ -70,12 +70,12 @@ def _curve(model: "Actuator") -> Iterator[tuple[str, str]]:
     if (low, high) != model.command_range:
         logged = _commands(model, *model.command_range)
         yield "turns back", f"in the rest of the logged {logged}, which the inverse avoids"
-    zones = dead_zones(model)
-    yield "dead zone", ", ".join(_commands(model, *zone) for zone in zones) or "none"
+    zone = dead_zone(model)
+    yield "dead zone", _commands(model, *zone) if zone else "none"
 
-    middle = next((zone for zone in zones if low < zone[0] and zone[1] < high), (0.0, 0.0))
-    sides = {"": (zones[0][1] if zones and zones[0][0] == low else low, high)}
-    if low < middle[0] and middle[1] < high and min(-low, high) > 0.1 * (high - low):
+    middle = zone or (0.0, 0.0)
+    sides = {"": (middle[1] if middle[0] == low else low, middle[0] if middle[1] == high else high)}
+    if min(middle[0] - low, high - middle[1]) > 0.1 * (high - low):
         sides = {" in reverse": (low, middle[0]), " forward": (middle[1], high)}
     per = f"per {model.labels.command.unit or 'unit of command'}"
     gains = [

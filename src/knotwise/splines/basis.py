@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, as_signal, frozen
+from .._core.arrays import Array, Indices, as_signal, frozen
 from .._core.errors import ArgumentError
 
 MAX_CELLS = 4096
@@ -112,8 +112,9 @@ class Basis:
 
     def power_cells(self, coefficients: Array) -> Array:
         """Return each cell's cubic in 0 <= t <= 1: shape (size, ...) becomes (cells, ..., 4)."""
-        index = np.arange(self.cells)[:, None] + np.arange(self.degree + 1)
-        windows = np.moveaxis(coefficients[index], 1, -1)
+        windows = coefficients[_windows(self.cells, self.degree)]
+        if windows.ndim > 2:
+            windows = np.moveaxis(windows, 1, -1)
         # Working from differences makes a run of equal coefficients exactly flat.
         cells: Array = (windows - windows[..., :1]) @ self.piece
         cells[..., 0] += windows[..., 0]
@@ -158,6 +159,11 @@ def _piece(family: str, degree: int) -> Array:
             sign = (-1) ** (power - point)
             piece[point, power] = sign * math.comb(degree, power) * math.comb(power, point)
     return frozen(piece)
+
+
+@lru_cache(maxsize=32)
+def _windows(cells: int, degree: int) -> Indices:
+    return np.arange(cells)[:, None] + np.arange(degree + 1)
 
 
 @lru_cache(maxsize=32)

@@ -70,7 +70,7 @@ class Spline:
         steps = np.diff(self.coefficients)
         if steps.min() >= 0.0 or steps.max() <= 0.0:
             return ()
-        _, c, b, a = (self.table[2:-1] * np.arange(4)).T
+        _, c, b, a = (self.basis.power_cells(self.coefficients) * np.arange(4)).T
         with np.errstate(all="ignore"):
             # This form of the quadratic formula also serves where the cubic term vanishes.
             q = -(b + np.copysign(np.sqrt(b * b - 4.0 * a * c), b)) / 2.0

@@ -1,7 +1,7 @@
 """The compiled form of a spline, and the kernels that evaluate and invert it.
 
-A table has four columns. Row 0 holds the range's low end, the inverse of the cell width and the
-number of cells. Row i + 2 holds the cubic of cell i in its own coordinate 0 <= t <= 1, and the
+A table is flat, in rows of four. Row 0 holds the range's low end, the inverse of the cell width
+and the number of cells. Row i + 2 holds the cubic of cell i in its own coordinate 0 <= t <= 1. The
 tails count as cells -1 and `cells`, so that one formula serves the whole line.
 """
 
@@ -10,6 +10,8 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.kernels import kernel
 from .basis import Basis
+
+ORIGIN, DENSITY, CELLS = range(3)
 
 
 def compile_table(basis: Basis, coefficients: Array) -> Array:
@@ -20,27 +22,31 @@ def compile_table(basis: Basis, coefficients: Array) -> Array:
     first, last = table[2].tolist(), table[-2].tolist()
     table[1, :2] = first[0] - first[1], first[1]
     table[-1, :2] = sum(last), last[1] + 2.0 * last[2] + 3.0 * last[3]
-    return table
+    return table.reshape(-1)
 
 
 @kernel
 def locate(table: Array, point: float) -> tuple[int, float]:
     """Return the row that serves `point`, and the point in that row's coordinate."""
-    position = (point - table[0, 0]) * table[0, 1] + 1.0
+    position = (point - table[ORIGIN]) * table[DENSITY] + 1.0
     # Written so that NaN lands in the first row and not outside the table.
-    row = int(min(position if position > 0.0 else 0.0, table[0, 2] + 1.0))
+    row = int(min(position if position > 0.0 else 0.0, table[CELLS] + 1.0))
     return row + 1, position - row
 
 
 @kernel
 def _cubic(table: Array, row: int, t: float) -> float:
-    value: float = table[row, 0] + t * (table[row, 1] + t * (table[row, 2] + t * table[row, 3]))
+    value: float = table[4 * row] + t * (
+        table[4 * row + 1] + t * (table[4 * row + 2] + t * table[4 * row + 3])
+    )
     return value
 
 
 @kernel
 def _cubic_slope(table: Array, row: int, t: float) -> float:
-    slope: float = table[row, 1] + t * (2.0 * table[row, 2] + 3.0 * t * table[row, 3])
+    slope: float = table[4 * row + 1] + t * (
+        2.0 * table[4 * row + 2] + 3.0 * t * table[4 * row + 3]
+    )
     return slope
 
 
@@ -55,7 +61,7 @@ def value_at(table: Array, point: float) -> float:
 def slope_at(table: Array, point: float) -> float:
     """Return the function's derivative at `point`."""
     row, t = locate(table, point)
-    slope: float = _cubic_slope(table, row, t) * table[0, 1]
+    slope: float = _cubic_slope(table, row, t) * table[DENSITY]
     return slope
 
 
@@ -90,10 +96,10 @@ def point_for(
     outward = 1 if far > near else 0
     while near_row != far_row:
         knot = (near_row + far_row + 1) >> 1
-        if sign * (table[knot, 0] - value) >= 0.0:
-            far_row, far_t, at_far = knot - outward, float(outward), table[knot, 0]
+        if sign * (table[4 * knot] - value) >= 0.0:
+            far_row, far_t, at_far = knot - outward, float(outward), table[4 * knot]
         else:
-            near_row, near_t, at_near = knot - 1 + outward, 1.0 - outward, table[knot, 0]
+            near_row, near_t, at_near = knot - 1 + outward, 1.0 - outward, table[4 * knot]
 
     t = far_t
     if at_far != value:
@@ -106,7 +112,7 @@ def point_for(
             t -= error / _cubic_slope(table, far_row, t)
             if not min(near_t, far_t) < t < max(near_t, far_t):
                 t = 0.5 * (near_t + far_t)
-    point: float = table[0, 0] + (far_row - 2 + t) / table[0, 1]
+    point: float = table[ORIGIN] + (far_row - 2 + t) / table[DENSITY]
     return min(max(point, low), high)
 
 

@@ -36,7 +36,7 @@ class TensorBasis:
     def gram(self, orders: Sequence[int]) -> Array:
         """Return the exact Gram of the mixed derivative with one of `orders` for each axis."""
         grams = [axis.gram(order) for axis, order in zip(self.axes, orders, strict=True)]
-        return np.asarray(reduce(np.kron, grams))
+        return reduce(lambda left, right: np.kron(left, right), grams)
 
     def power_cells(self, coefficients: Array) -> Array:
         """Return each cell's power tensor: (*shape, ...) becomes (*cells, ..., 4, ..., 4)."""

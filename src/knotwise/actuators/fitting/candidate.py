@@ -1,7 +1,7 @@
 """A model under trial, and its normal equations on a problem."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -27,12 +27,17 @@ class Candidate:
     """The form's slots, then a gain and an offset for each condition."""
     coefficients: Array
     starts: Array
-    """The initial level and velocity of each run."""
+    """Each run's initial level and velocity, and its side of the backlash from -1 to 1."""
     free: tuple[int, ...]
     smoothing: float = 0.0
     """The weight of the curve's curvature integral against the sum of squared errors."""
     shape: Array | None = None
     """The sign that each difference of neighbouring coefficients must have."""
+    skip: int = 0
+    """The rows before each run's initial state, which answer commands from before the log.
+
+    It does not follow the latency by itself, or a longer one would win by dropping hard rows.
+    """
 
     @property
     def latency(self) -> float:
@@ -69,6 +74,8 @@ class Trial:
     readings: int
     squares: float
     """The sum of squared errors."""
+    modes: list[Array] = field(default_factory=list)
+    """Holds the joint diagonalisation with the penalty, shared by trials from the same pass."""
 
     @cached_property
     def residual(self) -> Array:
@@ -97,8 +104,6 @@ def linearise(problem: Problem, candidate: Candidate) -> Trial:
         columns[slot] = column
     folds, counts = np.zeros((FOLDS, width, width)), np.zeros(FOLDS)
     runs, prediction = np.zeros((len(candidate.starts), 2, width)), np.empty(len(problem))
-    # Products this small stay in cache, and below the size at which BLAS starts threads.
-    rows = min(max(2**18 // width**2, 16), 128)
     accumulate(
         *(problem.command, problem.output, problem.conditions, problem.blocks),
         to_form(candidate.slots),
@@ -106,8 +111,10 @@ def linearise(problem: Problem, candidate: Candidate) -> Trial:
         compile_table(basis, candidate.coefficients),
         basis.piece,
         candidate.starts,
+        candidate.skip,
+        problem.static,
         np.array(columns),
-        *(np.zeros((2, width + 1)), np.empty((rows, width)), np.empty((width, width))),
+        *(np.zeros((2, width + 1)), np.empty((128, width)), np.empty((width, width))),
         *(folds, runs, counts, prediction),
     )
     folds = folds[:, 2:, 2:]

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.arrays import Array
-from .candidate import Trial, linearise, projection
+from ..step import DRIVE_HIGH
+from .candidate import Candidate, Trial, linearise, projection
 from .descent import FLOOR, descend, keeps_shape
 from .problem import Problem
-from .smoothing import correlation_rows, evidence_costs, tune
+from .smoothing import correlation_rows, evidence_costs, held_out, straight, tune
 
 FIRST_CELLS, MAX_CELLS = 16, 64
 
@@ -29,7 +30,9 @@ def has_two_levels(problem: Problem) -> bool:
 
 def refine(trial: Trial) -> Trial:
     """Halve the cells for as long as the last halving made a real difference to the error."""
-    while (basis := trial.candidate.basis).family == "cardinal" and basis.cells < MAX_CELLS:
+    while (
+        basis := trial.candidate.basis
+    ).family == "cardinal" and FIRST_CELLS <= basis.cells < MAX_CELLS:
         coefficients, free = trial.candidate.coefficients, len(trial.candidate.free)
         coarse = replace(basis, cells=basis.cells // 2)
         detail = coefficients - projection(basis, coarse) @ (
@@ -39,13 +42,36 @@ def refine(trial: Trial) -> Trial:
         share = max(0.05, 20.0 * correlation_rows(trial) / trial.readings)
         if worth < share * trial.squares + 1e4 * FLOOR * trial.readings:
             break
-        fine, shape = replace(basis, cells=2 * basis.cells), trial.candidate.shape
-        coefficients = projection(fine, basis) @ coefficients
-        if shape is not None:
-            shape = _turning(coefficients) if np.ptp(shape) else np.full(fine.size - 1, shape[0])
-        candidate = replace(trial.candidate, basis=fine, coefficients=coefficients, shape=shape)
-        trial = tune(linearise(trial.problem, candidate))
+        trial = _with_cells(trial, 2 * basis.cells)
     return trial
+
+
+def coarsen(trial: Trial) -> Trial:
+    """Under slow errors, take the fewest cells that do as well on held-out stretches.
+
+    Slow errors look like detail of the curve, and smoothing alone does not remove all of it.
+    """
+    if trial.candidate.smoothing > 0.3 * straight(trial) or correlation_rows(trial) == 1.0:
+        return trial
+    # A long cubic would carry its bend across a gap in the commands, where fine cells go straight.
+    visited = np.flatnonzero(np.bincount((trial.problem.command * 64).astype(np.int64)))
+    if trial.candidate.basis.family == "polynomial" or np.diff(visited).max() > 16:
+        return trial
+    error = held_out(trial)[0].mean()
+    for cells in (1, 2, 4):
+        coarse = _with_cells(trial, cells)
+        if coarse.squares < 1.15 * trial.squares and held_out(coarse)[0].mean() < error:
+            return coarse
+    return trial
+
+
+def _with_cells(trial: Trial, cells: int) -> Trial:
+    basis, shape = replace(trial.candidate.basis, cells=cells), trial.candidate.shape
+    coefficients = projection(basis, trial.candidate.basis) @ trial.candidate.coefficients
+    if shape is not None:
+        shape = _turning(coefficients) if np.ptp(shape) else np.full(basis.size - 1, shape[0])
+    candidate = replace(trial.candidate, basis=basis, coefficients=coefficients, shape=shape)
+    return tune(linearise(trial.problem, candidate))
 
 
 def choose_shape(trial: Trial) -> Trial:
@@ -57,7 +83,7 @@ def choose_shape(trial: Trial) -> Trial:
     if keeps_shape(monotone.candidate):
         return monotone
     monotone = descend(monotone)
-    if not np.ptp(turning):
+    if turning.min() == turning.max() or monotone.loss < (1.0 + 4.0 / loose.readings) * loose.loss:
         return monotone
     turned = descend(loose.having(shape=turning))
     smoothings, _, freedoms = evidence_costs(turned)
@@ -67,11 +93,23 @@ def choose_shape(trial: Trial) -> Trial:
     values = turned.candidate.basis.design(np.linspace(0, 1, 65)) @ turned.candidate.coefficients
     fall = np.maximum(-direction * np.diff(values), 0.0).sum()
     # A smooth curve overshoots a sharp corner by a little, so a slight fall proves nothing.
-    real = gain > TURN * variance * correlation_rows(turned) and fall > 0.015 * np.ptp(values)
+    real = gain > 9.0 * variance * correlation_rows(turned) and fall > 0.015 * np.ptp(values)
     return turned if real else monotone
 
 
-TURN = 9.0
+def behind_clips(candidate: Candidate, ends: list[int]) -> tuple[Candidate, dict[int, float]]:
+    """Run the curve on straight where it flattens at `ends`, and return those plateaus too."""
+    coefficients, plateaus = candidate.coefficients.copy(), {}
+    span = np.ptp(coefficients)
+    for slot in ends:
+        sign = 1.0 if slot == DRIVE_HIGH else -1.0
+        end = coefficients[:: 1 if sign * (coefficients[-1] - coefficients[0]) > 0 else -1]
+        knee = int((sign * (end - end[-2]) > -0.04 * span).argmax())
+        if 2 <= knee < len(end) - 2:
+            plateaus[slot] = float(np.median(end[knee:]))
+            slope = max(sign * (end[knee - 1] - end[knee - 2]), 0.5 * span / len(end))
+            end[knee:] = end[knee - 1] + sign * slope * np.arange(1, len(end) - knee + 1)
+    return replace(candidate, coefficients=coefficients), plateaus
 
 
 def _direction(coefficients: Array) -> float:

@@ -6,13 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.arrays import Array
+from ..._core.errors import FitError
 from ..._core.solvers import solve_quadratic
-from ..step import DRIVE_HIGH, DRIVE_LOW, FORM_SIZE, LATENCY, MAX_FALL, MAX_RISE, PLAY
+from ..step import (
+    DRIVE_HIGH,
+    DRIVE_LOW,
+    FORM_SIZE,
+    LATENCY,
+    MAX_FALL,
+    MAX_RISE,
+    PLAY,
+    SENSOR_HIGH,
+    SENSOR_LOW,
+)
 from .candidate import Candidate, Trial, curvature, linearise
 from .sensitivity import INERTIA, SKEW, SPEED
 
 FLOOR = 1e-14
 """A mean squared error, as a share of the squared span, below which nothing is worth gaining."""
+MAX_RINGING_SKEW = 1.0
+"""With momentum, a far stiffer spring on one side bounces, and its derivatives blow up."""
 
 
 def descend(trial: Trial, iterations: int = 30, tolerance: float = 3e-4) -> Trial:
@@ -23,6 +36,8 @@ def descend(trial: Trial, iterations: int = 30, tolerance: float = 3e-4) -> Tria
         gain += trial.squares - trial.gram[-1, -1]
         if gain < (tolerance * loss + FLOOR) * trial.readings and keeps_shape(trial.candidate):
             break
+        if _is_slight(trial, step):
+            return _extrapolated(trial, step)
         for length in (1.0, 0.4, 0.1, 0.02):
             moved = linearise(trial.problem, advance(trial, length * step, length))
             if moved.loss < loss or not keeps_shape(trial.candidate):
@@ -33,6 +48,43 @@ def descend(trial: Trial, iterations: int = 30, tolerance: float = 3e-4) -> Tria
         if 0.0 <= loss - moved.loss < 0.3 * tolerance * loss:
             break
     return trial
+
+
+def _is_slight(trial: Trial, step: Array) -> bool:
+    """Tell whether the normal equations still hold after `step`, so that no new pass is needed."""
+    candidate = trial.candidate
+    if candidate.free not in ((), (SPEED,)) or candidate.slots[DRIVE_LOW] > -math.inf:
+        return False
+    if candidate.slots[DRIVE_HIGH] < math.inf or (candidate.free and abs(step[0]) > 0.02):
+        return False
+    change = step @ trial.gram[:-1, :-1] @ step + trial.squares - trial.gram[-1, -1]
+    return bool(change < 0.1 * trial.squares)
+
+
+def _extrapolated(trial: Trial, step: Array) -> Trial:
+    """Return the trial after a slight `step`. Its prediction is the one from before."""
+    candidate = advance(trial, step)
+    change = np.eye(len(step) + 1)
+    change[:-1, -1] = -step
+    gram, folds = change.T @ trial.gram @ change, change.T @ trial.folds @ change
+    lifts = trial.lifts.copy()
+    lifts[:, :, -1] = 0.0
+    squares = max(float(gram[-1, -1]), 0.0)
+    return replace(trial, candidate=candidate, gram=gram, folds=folds, lifts=lifts, squares=squares)
+
+
+def choose_sides(trial: Trial) -> Trial:
+    """Start each run on the side of the backlash that explains it best."""
+    if trial.candidate.slots[PLAY] == 0.0:
+        return trial
+    problem, starts, errors = trial.problem, trial.candidate.starts.copy(), []
+    sides = np.array([0.0, -1.0, 1.0, -0.5, 0.5])
+    for starts[:, 2] in sides:
+        prediction = linearise(problem, replace(trial.candidate, starts=starts)).prediction
+        squares = np.nan_to_num(problem.output - prediction) ** 2
+        errors.append(np.add.reduceat(squares, problem.edges[:-1]))
+    starts[:, 2] = sides[np.argmin(errors, axis=0)]
+    return descend(linearise(problem, replace(trial.candidate, starts=starts)))
 
 
 def keeps_shape(candidate: Candidate) -> bool:
@@ -66,7 +118,11 @@ def newton_step(trial: Trial, gram: Array) -> tuple[Array, float]:
     lower[free:] = rows[:, free:] @ -candidate.coefficients
     for index, slot in enumerate(candidate.free):
         lower[index], upper[index] = _reach(trial, slot)
-    step, _ = solve_quadratic(hessian, moment, rows, lower, upper)
+    try:
+        step, _ = solve_quadratic(hessian, moment, rows, lower, upper)
+    except FitError:
+        # Only a candidate that the readings hardly constrain gets here. It stays as it is.
+        step = np.zeros(len(moment))
     return step, float(step @ (2.0 * moment - hessian @ step))
 
 
@@ -80,7 +136,11 @@ def advance(trial: Trial, step: Array, length: float = 1.0) -> Candidate:
         slots[slot] = max(slots[slot], 0.0)
     fastest = math.log(1.95 * (2.0 - math.exp(-slots[INERTIA]))) + slots[INERTIA]
     slots[SPEED] = min(slots[SPEED], fastest - abs(slots[SKEW]))
-    starts = candidate.starts + length * trial.lifts[:, :, -1] - trial.lifts[:, :, :-1] @ step
+    starts = candidate.starts.copy()
+    starts[:, :2] += trial.lifts @ np.concatenate([-step, [length]])
+    if slots[SENSOR_LOW] > -math.inf or slots[SENSOR_HIGH] < math.inf:
+        # A level hidden far beyond the sensor's range could explain away a slow start.
+        starts[:, 0] = starts[:, 0].clip(slots[SENSOR_LOW], slots[SENSOR_HIGH])
     coefficients = candidate.coefficients + step[free:]
     return replace(candidate, slots=slots, coefficients=coefficients, starts=starts)
 
@@ -91,10 +151,11 @@ def _reach(trial: Trial, slot: int) -> tuple[float, float]:
         return -math.inf, math.inf
     slots, longest = trial.candidate.slots, trial.problem.longest
     value, slowest = float(slots[slot]), math.log(10.0 * longest)
+    skew = MAX_RINGING_SKEW if INERTIA in trial.candidate.free else 2.5
     low, high, stride = {
         LATENCY: (0.0, longest / 2, max(1.0, 0.5 * value, 0.25 * math.exp(-slots[SPEED]))),
         SPEED: (-slowest, slowest, 1.5),
-        SKEW: (-3.0, 3.0, 0.7),
+        SKEW: (-skew, skew, 0.7),
         INERTIA: (0.0, slowest, 1.0),
         MAX_RISE: (-30.0, 30.0, 0.7),
         MAX_FALL: (-30.0, 30.0, 0.7),

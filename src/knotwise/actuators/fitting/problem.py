@@ -1,7 +1,7 @@
 """Logs joined into one scaled record, and cut into the stretches that are held out in turn."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Grid, Labels, Log
 
-FOLDS, STRETCHES, WINDOWS = 8, 24, 16
+FOLDS, WINDOWS = 8, 16
 MAX_CONDITIONS = 16
 
 
@@ -46,11 +46,13 @@ class Problem:
     @cached_property
     def blocks(self) -> Indices:
         """Rows of (start, stop, fold, run), in order, none of which crosses an edge."""
-        cuts = np.arange(STRETCHES) * len(self) // STRETCHES
+        # A table is sorted by command, so its folds interleave and none is an extrapolation.
+        stretches = min(8 * FOLDS if self.static else FOLDS, len(self))
+        cuts = np.arange(stretches) * len(self) // stretches
         bounds = np.array(sorted({*cuts.tolist(), *self.edges.tolist()}))
         blocks = np.empty((len(bounds) - 1, 4), dtype=np.int64)
         blocks[:, 0], blocks[:, 1] = bounds[:-1], bounds[1:]
-        blocks[:, 2] = np.unique(cuts).searchsorted(bounds[:-1], "right") % FOLDS
+        blocks[:, 2] = cuts.searchsorted(bounds[:-1], "right") % FOLDS
         blocks[:, 3] = self.edges.searchsorted(bounds[:-1], "right") - 1
         return blocks
 
@@ -68,13 +70,21 @@ class Problem:
         """The rows in the longest run."""
         return int((self.edges[1:] - self.edges[:-1]).max())
 
-    def rest(self, latency: float) -> Array:
-        """Return each run's (level, velocity), at rest on the last row that no command reached."""
-        starts = np.zeros((len(self.edges) - 1, 2))
-        rows = np.minimum(self.edges[:-1] + max(int(latency) - 1, 0), self.edges[1:] - 1)
+    def rest(self, skip: int) -> Array:
+        """Return each run's initial state, at rest on its reading after `skip` rows."""
+        starts = np.zeros((len(self.edges) - 1, 3))
+        rows = np.minimum(self.edges[:-1] + skip, self.edges[1:] - 1)
         first = self.output[rows]
         starts[:, 0] = self.filled[rows] if np.isnan(first).any() else first
         return starts
+
+    def without(self, rows: Indices) -> Self:
+        """Return this problem with no reading in `rows`."""
+        if len(rows) == 0:
+            return self
+        output = self.output.copy()
+        output[rows] = np.nan
+        return replace(self, output=output)
 
     def excerpt(self, rows: int) -> Self:
         """Return about `rows` rows, from windows across the record where the command moves most."""
@@ -131,22 +141,32 @@ def prepare(
     known = output if readings.all() else output[readings]
     _require_evidence(logs, command, known, 2 if static else 6)
     low, high = command_range or (float(command.min()), float(command.max()))
-    # Percentiles of a sample keep sensor spikes out of the scale.
-    sample = np.sort(known[:: 1 + len(known) // 4096])
-    bottom, top = sample[len(sample) // 20], sample[-1 - len(sample) // 20]
-    span = float(top - bottom if top - bottom > 0.01 * (sample[-1] - sample[0]) else np.ptp(known))
+    centre, span = _output_scale(known)
     references, spreads = np.zeros((2, conditions.shape[1]))
     if conditions.size:
         references, spreads = np.median(conditions, axis=0), np.ptp(conditions, axis=0)
         spreads[spreads == 0.0] = 1.0
         conditions -= references
         conditions /= spreads
-    scales = Scales((low, high), float(bottom + top) / 2.0, span, references, spreads)
+    scales = Scales((low, high), centre, span, references, spreads)
     command -= low
     command /= high - low
     output -= scales.centre
     output /= span
     return Problem(command, output, conditions, edges, static), scales
+
+
+def _output_scale(readings: Array) -> tuple[float, float]:
+    """Return the centre and the span of `readings`, leaving sensor spikes out of both."""
+    sample = np.sort(readings[:: 1 + len(readings) // 4096])
+    bottom, top = sample[len(sample) // 20], sample[-1 - len(sample) // 20]
+    whole = float(readings.max() - readings.min())
+    if top - bottom < 0.2 * whole and len(readings) > 5:
+        # The percentiles miss a device that mostly rests, but a spike does not last five rows.
+        shifts = [readings[start : len(readings) - 4 + start] for start in range(5)]
+        bottom = min(bottom, reduce(np.maximum, shifts).min())
+        top = max(top, reduce(np.minimum, shifts).max())
+    return float(bottom + top) / 2.0, float(top - bottom) or whole
 
 
 def _grid(log: Log, labels: Labels, static: bool, dt: float | None) -> Grid:

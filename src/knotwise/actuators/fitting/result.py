@@ -33,7 +33,7 @@ def explains(trial: Trial) -> bool:
     if len(output) < 2 or curve.max() - curve.min() < 0.02:
         return False
     output = output - output.mean()
-    unexplained = residual @ residual / (output @ output + FLOOR)
+    unexplained = float(residual @ residual) / (float(output @ output) + FLOOR)
     if unexplained < 0.03 or len(output) < 30:
         return bool(unexplained < 0.5)
     for length in (1, max(len(output) // 48, 1)):
@@ -50,21 +50,23 @@ def explains(trial: Trial) -> bool:
 def _innovation(signal: Array) -> float:
     """Return the sum of squares that is left after predicting each entry from the one before."""
     now, before = signal[1:], signal[:-1]
-    return max(float(now @ now - (now @ before) ** 2 / (before @ before + FLOOR)), FLOOR)
+    return max(
+        float(now @ now) - float(now @ before) ** 2 / (float(before @ before) + FLOOR), FLOOR
+    )
 
 
 def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
     """Return the noise level and the standard errors of `trial`."""
     candidate, rows = trial.candidate, correlation_rows(trial)
-    free, smoothing, freedom = len(candidate.free), 0.0, float(len(trial.gram) - 1)
+    free, smoothing = len(candidate.free), 0.0
     if candidate.basis.family == "cardinal":
-        smoothings, costs, freedoms = evidence_costs(trial, rows)
-        freedom = freedoms[np.abs(smoothings - candidate.smoothing).argmin()]
+        smoothings, costs, _ = evidence_costs(trial, rows)
         # The band covers the roughest curve that the readings allow, up to a plausible bend. So
         # it is wide between two command levels, although the fit there is a line.
         roughest = max(smoothings[costs < 1.0].min(), rows * trial.squares / trial.readings)
         smoothing = min(candidate.smoothing, roughest)
-    variance = trial.squares / max(trial.readings - freedom, 1.0) + FLOOR
+    unpenalised = free + 2 + (0 if trial.problem.static else len(trial.lifts))
+    variance = trial.loss * trial.readings / max(trial.readings - unpenalised, 1) + FLOOR
     covariance = variance * np.linalg.inv(penalised(trial, trial.gram, smoothing)[0])
     design = _grid_design(candidate.basis)
     spread = ((design @ covariance[free:, free:]) * design).sum(axis=1)
@@ -75,7 +77,7 @@ def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
         spread = np.maximum(spread, (len(steps) - 1) * (steps[:, free:] @ design.T).var(axis=0))
         lag = np.maximum(lag, (len(steps) - 1) * steps[:, :free].var(axis=0))
     jumps = trial.residual[1:] - trial.residual[:-1]
-    noise = math.sqrt(variance if rows == 1.0 else jumps @ jumps / (2 * len(jumps)))
+    noise = math.sqrt(variance if rows == 1.0 else float(jumps @ jumps) / (2 * len(jumps)))
     lag_spread = (
         math.sqrt(abs(lag[candidate.free.index(SPEED)])) if SPEED in candidate.free else 0.0
     )

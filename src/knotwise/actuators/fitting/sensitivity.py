@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Indices
 from ..._core.kernels import kernel, summing_kernel
-from ...splines.table import locate, slope_at, value_at
+from ...splines.table import CELLS, locate, slope_at, value_at
 from ..conditions import MIN_GAIN
 from ..step import (
     DRIVE_HIGH,
@@ -58,6 +58,8 @@ def accumulate(
     table: Array,
     piece: Array,
     starts: Array,
+    skip: int,
+    static: bool,
     columns: Indices,
     work: Array,
     jacobian: Array,
@@ -85,7 +87,8 @@ def accumulate(
             blocks[block, 3],
         )
         if block == 0 or run != blocks[block - 1, 3]:
-            first, play, opening = start, command[start], 0.0
+            first, opening = start, starts[run, 2]
+            play = command[start] + opening * form[PLAY]
             level, velocity = starts[run, 0], starts[run, 1]
             for column in range(width):
                 work[0, column] = work[1, column] = 0.0
@@ -93,7 +96,7 @@ def accumulate(
         used = 0
         for row in range(start, stop):
             acting = row - whole
-            if acting >= first:
+            if static or (acting >= first and row > first + skip):
                 moved = take_up(form, play, command[acting])
                 opening = opening if moved == play else 1.0 if moved < play else -1.0
                 play = moved
@@ -136,8 +139,7 @@ def accumulate(
                             _add(work, columns[FORM_SIZE + 2 * index], change * value)
                             _add(work, columns[FORM_SIZE + 2 * index + 1], change)
 
-            # Rows before the first command takes effect answer commands that were not logged.
-            prediction[row] = sense(form, level, velocity) if acting >= first - 1 else math.nan
+            prediction[row] = sense(form, level, velocity) if row >= first + skip else math.nan
             if not math.isnan(output[row] - prediction[row]):
                 # A reading on the sensor's limit only says that the level is at or beyond it.
                 unclipped, reading = level - fraction * velocity, output[row]
@@ -191,9 +193,9 @@ def _add(work: Array, column: int, change: float) -> None:
 def _add_basis(
     work: Array, first: int, table: Array, piece: Array, point: float, weight: float
 ) -> None:
-    """Add `weight` times the basis at `point`, which backlash never takes outside the range."""
+    """Add `weight` times the basis at `point`. The end cells stand in for the tails."""
     row, t = locate(table, point)
-    cell = int(clip(row - 2.0, 0.0, table[0, 2] - 1.0))
+    cell = int(clip(row - 2.0, 0.0, table[CELLS] - 1.0))
     t += row - 2 - cell
     for tap in range(piece.shape[0]):
         value = piece[tap, 0] + t * (piece[tap, 1] + t * (piece[tap, 2] + t * piece[tap, 3]))

@@ -1,17 +1,18 @@
 """Choosing the curve's smoothing, and scoring a candidate on held-out stretches."""
 
-import math
-
 import numpy as np
 from scipy.linalg.lapack import dsygvd
 
 from ..._core.arrays import Array
+from ..._core.errors import FitError
 from .candidate import Trial, curvature
 from .descent import FLOOR, descend, newton_step, penalised
-from .problem import STRETCHES
 
-_BANDWIDTHS = np.geomspace(4.0, 0.001, 49)
+_BANDWIDTHS = np.geomspace(1.5, 0.001, 45)
 """Smoothing s on n readings averages over about (s / n)^(1/4) of the command range."""
+_FOURTH_POWERS = _BANDWIDTHS**4
+_USUAL_BEND = 3.0
+"""The intensity of white noise in the second derivative. It makes sags of a quarter of the span."""
 
 
 def straight(trial: Trial) -> float:
@@ -21,15 +22,24 @@ def straight(trial: Trial) -> float:
 
 def correlation_rows(trial: Trial) -> float:
     """Return how many readings it takes to make one independent error; 1 for white noise."""
-    residual = trial.residual
-    length = len(residual) // STRETCHES
-    if length < 2:
+    rows = _memory(trial.residual)
+    if rows < 2.2:
         return 1.0
-    total = residual @ residual + FLOOR * len(residual)
-    sums = residual[: length * STRETCHES].reshape(STRETCHES, length).sum(axis=1)
-    neighbours = min(float(residual[1:] @ residual[:-1] / total), 0.99)
-    rows = max(float(sums @ sums / total), (1.0 + neighbours) / (1.0 - neighbours))
-    return rows if rows > 2.2 else 1.0
+    if trial.problem.static:
+        # Along a sorted table a slow error is the curve itself. Only repeats share an error.
+        return min(rows, trial.readings / (1.0 + np.count_nonzero(np.diff(trial.problem.command))))
+    # Errors that are slow against the response itself still average out of the curve's shape.
+    prediction = trial.prediction[~np.isnan(trial.prediction - trial.problem.output)]
+    return max(min(rows, _memory(prediction - prediction.mean())), 1.0)
+
+
+def _memory(signal: Array) -> float:
+    """Return the most that sums of neighbouring entries vary, against those of white noise."""
+    total = most = float(signal @ signal) + FLOOR * len(signal)
+    while len(signal) >= 32:
+        signal = signal[:-1:2] + signal[1::2]
+        most = max(most, float(signal @ signal))
+    return most / total
 
 
 def evidence_costs(trial: Trial, rows: float = 1.0) -> tuple[Array, Array, Array]:
@@ -37,7 +47,7 @@ def evidence_costs(trial: Trial, rows: float = 1.0) -> tuple[Array, Array, Array
 
     `rows` readings count as one.
     """
-    smoothings, steps, scales, bends = _path(trial, trial.gram)
+    smoothings, steps, scales, bends = _path(trial)
     gram, free = trial.gram, len(trial.candidate.free)
     curves = trial.candidate.coefficients + steps[:, free:]
     bend = ((curves @ curvature(trial.candidate.basis)) * curves).sum(axis=1)
@@ -46,6 +56,11 @@ def evidence_costs(trial: Trial, rows: float = 1.0) -> tuple[Array, Array, Array
     spare = max(trial.readings / rows - free - states - 2, 0.0)
     costs = spare * np.log(squares + FLOOR * trial.readings) + np.log(scales).sum(axis=1)
     costs -= (trial.candidate.basis.size - 2) * np.log(smoothings)
+    # Curves of real devices have a usual bend, which decides where the readings cannot. A
+    # straighter curve is only doubted when slow errors leave little other evidence.
+    variances = (squares + FLOOR * trial.readings) * rows / trial.readings
+    surprise = np.log(variances / smoothings / _USUAL_BEND) / 2.0
+    costs += np.maximum(surprise, -2.5 if rows > 1.0 else 0.0) ** 2
     freedoms = len(bends) + states - smoothings * (bends / scales).sum(axis=1)
     return smoothings, costs - costs.min(), freedoms
 
@@ -54,22 +69,9 @@ def choose_smoothing(trial: Trial, rows: float) -> float:
     """Return the smoothing for residuals of which `rows` make one independent error."""
     if trial.candidate.basis.family == "polynomial":
         return 0.0
-    smoothings, costs, _ = evidence_costs(trial)
+    smoothings, costs, _ = evidence_costs(trial, rows)
     # A line is kept unless the likelihood-ratio test rejects it.
-    choice = 0 if costs[0] < 3.0 else int((costs < 0.5).argmax())
-    if rows > 1.0 and choice > 0:
-        # The likelihood takes a slow error for detail of the curve. Held-out stretches do not.
-        total, errors = trial.folds.sum(axis=0), []
-        for fold in trial.folds[trial.counts > 0]:
-            errors.append(_squares(fold, _path(trial, total - fold)[1][: choice + 1]))
-        excess = np.array(errors)
-        excess -= excess[:, [excess.sum(axis=0).argmin()]]
-        margin = MARGIN * excess.std(axis=0) / math.sqrt(max(len(excess) - 1, 1))
-        choice = int((excess.mean(axis=0) <= margin).argmax())
-    return float(smoothings[choice])
-
-
-MARGIN = 1.0
+    return float(smoothings[0 if costs[0] < 3.0 else (costs < 0.5).argmax()])
 
 
 def tune(trial: Trial, two_levels: bool = False) -> Trial:
@@ -93,7 +95,8 @@ def held_out(trial: Trial) -> tuple[Array, Array]:
     total, used = trial.folds.sum(axis=0), trial.counts > 0
     steps = np.array([newton_step(trial, total - fold)[0] for fold in trial.folds[used]])
     squares = [_squares(f, step[None])[0] for f, step in zip(trial.folds[used], steps, strict=True)]
-    return np.maximum(squares, 0.0) / trial.counts[used], steps
+    # Leaving a fold out cannot help on it. Where the step says so, it has gone too far to trust.
+    return np.maximum(squares, trial.folds[used, -1, -1]) / trial.counts[used], steps
 
 
 def _squares(gram: Array, steps: Array) -> Array:
@@ -102,21 +105,26 @@ def _squares(gram: Array, steps: Array) -> Array:
     return change + float(gram[-1, -1])
 
 
-def _path(trial: Trial, gram: Array) -> tuple[Array, Array, Array, Array]:
+def _path(trial: Trial) -> tuple[Array, Array, Array, Array]:
     """Return the unconstrained step at every smoothing, from one joint diagonalisation.
 
     Also returns the smoothings, and the diagonals of the Hessian at each and of the penalty.
     """
     candidate, free = trial.candidate, len(trial.candidate.free)
-    smoothings = trial.readings * _BANDWIDTHS**4
+    smoothings = trial.readings * _FOURTH_POWERS
     middle = float(trial.gram[free:-1, free:-1].trace()) * candidate.basis.spacing**4 + 1e-12
-    hessian, moment = penalised(trial, gram, middle)
-    penalty = np.zeros_like(hessian)
-    penalty[free:, free:] = curvature(candidate.basis)
-    bends, modes, _ = dsygvd(penalty, hessian)
-    bends[: free + 2] = 0.0
+    if not trial.modes:
+        hessian = penalised(trial, trial.gram, middle)[0]
+        penalty = np.zeros_like(hessian)
+        penalty[free:, free:] = curvature(candidate.basis)
+        bends, modes, failed = dsygvd(penalty, hessian)
+        if failed:
+            raise FitError("The logs leave the curve undetermined. Record more command levels.")
+        bends[: free + 2] = 0.0
+        trial.modes.extend([bends, modes])
+    bends, modes = trial.modes
     scales = np.maximum(1.0 - middle * bends, 0.0) + smoothings[:, None] * bends
-    pull = (penalty[:, free:] @ candidate.coefficients) @ modes
+    pull = (curvature(candidate.basis) @ candidate.coefficients) @ modes[free:]
     pull[: free + 2] = 0.0
-    steps = ((moment @ modes - (smoothings - middle)[:, None] * pull) / scales) @ modes.T
+    steps = ((trial.gram[-1, :-1] @ modes - smoothings[:, None] * pull) / scales) @ modes.T
     return smoothings, steps, scales, bends

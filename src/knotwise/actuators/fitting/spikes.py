@@ -44,6 +44,15 @@ def find_spikes(output: Array, prediction: Array) -> Indices:
     return rows[suspects[sizes > np.maximum(threshold, _SIGMAS * usual * activity[suspects])]]
 
 
+def find_wild(output: Array) -> Indices:
+    """Return the rows so far from all around them that no first fit would survive them."""
+    suspects = np.flatnonzero(np.abs(output) > 2.0)
+    if len(suspects) == 0 or np.count_nonzero(~np.isnan(output)) < len(_WINDOW):
+        return suspects[:0]
+    rows = np.flatnonzero(~np.isnan(output))
+    return suspects[_standing_out(output[rows], rows.searchsorted(suspects)) > 1.5]
+
+
 def _standing_out(residual: Array, rows: Indices) -> Array:
     """Return how far the residual at each of `rows` is from the median around it."""
     sizes = np.empty(len(rows))

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.arrays import Array
 from ..._core.solvers import solve_quadratic
-from ...splines import Basis
+from ...splines import Basis, Spline
 from ..step import FORM_SIZE, LATENCY
 from .candidate import ABSENT, Candidate, linearise
 from .descent import penalised
 from .problem import Problem
 from .sensitivity import SPEED
+
+_FASTEST = np.array([-0.9])
 
 
 def blank(problem: Problem, basis: Basis) -> Candidate:
@@ -23,32 +24,38 @@ def blank(problem: Problem, basis: Basis) -> Candidate:
     return Candidate(basis, slots, np.zeros(basis.size), problem.rest(0), (), smoothing)
 
 
-def joint_start(problem: Problem, basis: Basis, latency: int) -> tuple[Candidate, float]:
-    r"""Return the lag that best predicts one row ahead, and its mean squared error.
+def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
+    r"""Return the lag that best predicts one row ahead.
 
     .. math:: y_k \approx \rho y_{k-1} + B(u_{k - latency}) q
 
     This is linear in the pole :math:`\rho` and the scaled coefficients :math:`q = (1 - \rho) c`
-    together: a static fit with the previous reading as a condition.
+    together: a static fit with the previous reading as a condition. A latency of 1 becomes 0 if
+    the command of row k explains more of row k than the one before it.
     """
-    previous = np.zeros((len(problem), 1))
-    shifted = problem.filled[max(latency - 1, 0) : len(problem) - (latency == 0)]
-    previous[int(latency == 0) :, 0][: len(shifted)] = shifted
-    output = problem.output.copy()
-    output[np.minimum(problem.edges[:-1] + max(latency - 1, 0), len(problem) - 1)] = np.nan
-    one_step = replace(problem, output=output, conditions=previous, static=True)
-    one_step.__dict__["blocks"] = problem.blocks
-    regression = blank(one_step, basis).fixed({LATENCY: latency}).freed({FORM_SIZE + 1: 0.0})
+    skip, ahead = max(latency - 1, 0), int(latency == 1)
+    # Conditions act with the command, so entry j is what row j + latency should see.
+    known = np.zeros((len(problem), 1 + ahead))
+    if latency:
+        known[: len(problem) - skip, 0] = problem.filled[skip:]
+    else:
+        known[1:, 0] = problem.filled[:-1]
+    if ahead:
+        known[:-1, 1] = problem.command[1:] - problem.command[:-1]
+    one_step = replace(problem, conditions=known)
+    offsets = dict.fromkeys(range(FORM_SIZE + 1, FORM_SIZE + 2 * known.shape[1], 2), 0.0)
+    regression = blank(one_step, basis).fixed({LATENCY: latency}).freed(offsets)
+    regression = replace(regression, starts=problem.rest(skip), skip=skip)
     trial = linearise(one_step, regression)
     hessian, moment = penalised(trial, trial.gram, regression.smoothing)
-    slowest = np.array([1.0 - 1.0 / problem.longest if problem.longest > 2 else 0.5])
-    solution, _ = solve_quadratic(hessian, moment, _no_rows(len(moment)), np.array([-0.9]), slowest)
+    slowest = np.array([1.0 - 1.0 / max(problem.longest, 2)])
+    solution, _ = solve_quadratic(hessian, moment, np.zeros((0, len(moment))), _FASTEST, slowest)
+    scaled = solution[1 + ahead :]
+    if ahead:
+        command = problem.command - problem.command.mean()
+        slope = (Spline(basis, scaled)(problem.command) @ command) / float(command @ command)
+        if solution[1] * slope > 0.5 * slope**2 or abs(solution[1]) > 3.0 * abs(slope):
+            return joint_start(problem, basis, 0)
     share = 1.0 - solution[0]
     lag = blank(problem, basis).fixed({LATENCY: latency}).freed({SPEED: math.log(share)})
-    error = trial.squares - solution @ (2.0 * moment - hessian @ solution)
-    lag = replace(lag, coefficients=solution[1:] / share, starts=problem.rest(latency))
-    return replace(lag, smoothing=lag.smoothing * share**2), max(error, 0.0) / trial.readings
-
-
-def _no_rows(size: int) -> Array:
-    return np.zeros((0, size))
+    return replace(lag, coefficients=scaled / share, starts=problem.rest(skip), skip=skip)

@@ -20,13 +20,14 @@ from ..step import (
     SENSOR_LOW,
 )
 from .candidate import ABSENT, Candidate, Trial, linearise
-from .descent import descend
+from .curve import behind_clips
+from .descent import MAX_RINGING_SKEW, descend
 from .sensitivity import INERTIA, SKEW, SPEED
-from .smoothing import held_out
+from .smoothing import held_out, tune
 
 Proposal = Callable[[Trial], Iterator[Candidate]]
 
-_RESOLUTION = 2e-4
+_RESOLUTION = 7e-4
 """Errors below this share of the output's span earn a model no further parts."""
 
 
@@ -42,15 +43,14 @@ class _Scored:
     def beats(self, simpler: "_Scored") -> bool:
         """Tell whether the gain over `simpler` is worth having and is not luck."""
         gain = 1.0 - self.error / simpler.error
+        if gain > 0.0 and self.trial.candidate.smoothing > 30.0 * simpler.trial.candidate.smoothing:
+            return True  # The new part has paid for itself in freedoms taken from the curve.
         chance = -math.expm1(-10.0 / self.trial.readings)
         if gain < max(0.02, chance) or len(self.errors) != len(simpler.errors):
             return gain > max(0.5, chance)
-        gains = simpler.errors - self.errors
-        steady = gains.mean() > STEADY * gains.std() / math.sqrt(max(len(gains) - 1, 1))
-        return bool(steady or gain > 0.4)
-
-
-STEADY = 2.0
+        gains = np.log((simpler.errors + 0.1 * self.error) / (self.errors + 0.1 * self.error))
+        steady = gains.mean() > 2.0 * gains.std() / math.sqrt(max(len(gains) - 1, 1))
+        return bool(steady or gain > 0.15)
 
 
 def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial], Trial]) -> Trial:
@@ -70,7 +70,10 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
         winners = [rival for rival in rivals if rival.beats(best)]
         if not winners:
             break
-        best = _prune(_score(settle(min(winners, key=lambda rival: rival.error).trial)), given)
+        winner = _score(settle(min(winners, key=lambda rival: rival.error).trial))
+        if winner.trial.loss > 2.0 * best.trial.loss:
+            break
+        best = _prune(winner, given)
     return best.trial
 
 
@@ -107,7 +110,7 @@ def _dead_time(trial: Trial) -> Iterator[Candidate]:
 
 def _second_pole(trial: Trial) -> Iterator[Candidate]:
     candidate = trial.candidate
-    if INERTIA in candidate.free:
+    if INERTIA in candidate.free or abs(candidate.slots[SKEW]) > MAX_RINGING_SKEW:
         return
     lag, spare = math.exp(-candidate.slots[SPEED]), max(candidate.latency - 1.0, 0.0)
     # A first-order fit shows a second pole as dead time, and a resonance as a fast lag behind it.
@@ -118,7 +121,7 @@ def _second_pole(trial: Trial) -> Iterator[Candidate]:
     ):
         speed = -math.log(lag + 0.7 * taken)
         start = {LATENCY: candidate.latency - taken, SPEED: speed, INERTIA: math.log1p(second)}
-        yield replace(candidate.freed(start), starts=trial.problem.rest(start[LATENCY]))
+        yield replace(candidate.freed(start), starts=trial.problem.rest(candidate.skip))
 
 
 def _rise_and_fall(trial: Trial) -> Iterator[Candidate]:
@@ -130,7 +133,7 @@ def _rate_limits(trial: Trial) -> Iterator[Candidate]:
     moves = np.nan_to_num(np.diff(trial.prediction))
     moves[trial.problem.edges[1:-1] - 1] = 0.0
     fastest = {MAX_RISE: moves.max(), MAX_FALL: -moves.min()}
-    for part, quicker in ((0.7, 0.2), (0.35, 0.8)):
+    for part, quicker in ((0.7, 0.2), (0.35, 0.8), (0.5, 2.5)):
         limits = {
             slot: math.log(part * move)
             for slot, move in fastest.items()
@@ -148,26 +151,20 @@ def _backlash(trial: Trial) -> Iterator[Candidate]:
 
 
 def _saturation(trial: Trial) -> Iterator[Candidate]:
-    """Clip a curve that flattens at an end, and let it run on straight behind the clip."""
-    candidate = trial.candidate
-    for slot, sign in ((DRIVE_LOW, -1.0), (DRIVE_HIGH, 1.0)):
-        values = sign * candidate.coefficients
-        order = slice(None, None, 1 if values[-1] > values[0] else -1)
-        values, span = values[order].copy(), np.ptp(values)
-        knee = int((values > values[-2] - 0.04 * span).argmax())
-        if math.isinf(candidate.slots[slot]) and 2 <= knee < len(values) - 2:
-            plateau = float(np.median(values[knee:]))
-            slope = max(values[knee - 1] - values[knee - 2], 0.5 * span / len(values))
-            values[knee:] = values[knee - 1] + slope * np.arange(1, len(values) - knee + 1)
-            clipped = candidate.freed({slot: sign * plateau})
-            yield replace(clipped, coefficients=sign * values[order])
+    ends = [slot for slot in (DRIVE_LOW, DRIVE_HIGH) if math.isinf(trial.candidate.slots[slot])]
+    straightened, plateaus = behind_clips(trial.candidate, ends)
+    if plateaus:
+        # Without its corners the curve may be far smoother, and that is most of the gain.
+        yield tune(linearise(trial.problem, straightened.freed(plateaus))).candidate
 
 
 def _sensor_clipping(trial: Trial) -> Iterator[Candidate]:
     """Take an extreme reading that keeps coming back, exactly, as the end of the sensor's range."""
     output = trial.problem.output
     for slot, end in ((SENSOR_LOW, np.nanmin(output)), (SENSOR_HIGH, np.nanmax(output))):
-        piled = np.count_nonzero(output == end) > max(5, 0.005 * trial.readings)
+        # A quiet device that rests at one command also repeats a reading, but only there.
+        commands = np.roll(trial.problem.command, math.ceil(trial.candidate.latency))[output == end]
+        piled = len(commands) > max(5, 0.005 * trial.readings) and len(set(commands)) > 2
         if piled and trial.candidate.slots[slot] == ABSENT[slot]:
             yield trial.candidate.fixed({slot: end})
 

@@ -1,0 +1,112 @@
+"""The order of the fit's stages."""
+
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...splines import Basis
+from ..step import DRIVE_HIGH, DRIVE_LOW
+from . import structure
+from .candidate import Trial, linearise
+from .curve import behind_clips, choose_shape, coarsen, has_two_levels, refine
+from .delay import likely_latencies
+from .descent import choose_sides, descend
+from .problem import Problem
+from .sensitivity import SPEED
+from .smoothing import choose_smoothing, straight, tune
+from .spikes import find_spikes, find_wild
+from .start import blank, joint_start
+
+_LAG_ROWS, _SEARCH_ROWS, _MAX_SEARCH_ROWS = 2**12, 2**14, 2**18
+
+
+class Stages:
+    """Start, search and finish, on an excerpt first where the record is long."""
+
+    def __init__(
+        self, problem: Problem, basis: Basis, limits: dict[int, float], automatic: bool
+    ) -> None:
+        self.whole, self.basis, self.limits = problem, basis, limits
+        self.automatic = automatic
+        self.two_levels = basis.family == "cardinal" and has_two_levels(problem)
+        self.problem = problem
+        """The rows in use, spikes included."""
+
+    def run(self) -> Trial:
+        rows = _SEARCH_ROWS if self.automatic else _LAG_ROWS
+        while True:
+            self.problem = self.whole.excerpt(rows)
+            trial = self.settle(self.saturated(self.start()))
+            rows *= 4
+            if self.problem is self.whole or rows > _MAX_SEARCH_ROWS or _suffices(trial):
+                break
+        proposals = structure.EVERYTHING if self.automatic else structure.CONDITIONS
+        if self.automatic or self.whole.conditions.size:
+            trial = structure.search(trial, proposals, self.settle)
+        if self.automatic:
+            trial = coarsen(trial)
+        if self.problem is not self.whole:
+            logging.getLogger("knotwise").info("Finishing on all %d rows.", len(self.whole))
+            self.problem = self.whole
+            tame = self.whole.without(find_wild(self.whole.output))
+            starts = tame.rest(trial.candidate.skip)
+            trial = self.settle(linearise(tame, replace(trial.candidate, starts=starts)))
+        return trial
+
+    def start(self) -> Trial:
+        """Return the first lag, at the best of the likely latencies."""
+        problem = self.problem.without(find_wild(self.problem.output))
+        if problem.static:
+            return self._smoothed(descend(linearise(problem, blank(problem, self.basis))))
+        best = self._smoothed(linearise(problem, joint_start(problem, self.basis, 1)))
+        if self.automatic:
+            best = descend(best)
+            for latency in likely_latencies(problem):
+                late = linearise(problem, joint_start(problem, self.basis, latency))
+                late = descend(self._smoothed(late))
+                rival = descend(_skipping(best, late.candidate.skip), 4)
+                if late.loss < 0.8 * math.exp(-20.0 / late.readings) * rival.loss:
+                    best = late
+        return best
+
+    def saturated(self, trial: Trial) -> Trial:
+        """Add the known saturation to a trial whose curve has flattened to imitate it."""
+        if not self.limits:
+            return trial
+        trial = descend(trial)
+        flat = trial.candidate.fixed(self.limits)
+        ends = [slot for slot in (DRIVE_LOW, DRIVE_HIGH) if math.isfinite(self.limits[slot])]
+        trials = [linearise(trial.problem, c) for c in (flat, behind_clips(flat, ends)[0])]
+        return min((tune(t, self.two_levels) for t in trials), key=lambda t: t.loss)
+
+    def _smoothed(self, trial: Trial) -> Trial:
+        smoothing = straight(trial) if self.two_levels else choose_smoothing(trial, 1.0)
+        return trial.having(smoothing=smoothing)
+
+    def settle(self, trial: Trial) -> Trial:
+        """Fit the spikes, smoothing, resolution and shape that go with the trial's structure."""
+        trial = descend(_skipping(trial, max(math.ceil(trial.candidate.latency) - 1, 0)))
+        trial = choose_sides(trial)
+        for _ in range(4):
+            clean = self.problem.without(find_spikes(self.problem.output, trial.prediction))
+            if clean is trial.problem or np.array_equal(clean.output, trial.problem.output, True):
+                break
+            trial = descend(self._smoothed(linearise(clean, trial.candidate)))
+        return choose_shape(refine(tune(trial, self.two_levels)))
+
+
+def _skipping(trial: Trial, skip: int) -> Trial:
+    """Return `trial` with `skip` rows left out at the start of each run."""
+    if skip == trial.candidate.skip:
+        return trial
+    starts = trial.problem.rest(skip)
+    return linearise(trial.problem, replace(trial.candidate, skip=skip, starts=starts))
+
+
+def _suffices(trial: Trial) -> bool:
+    """Tell whether an excerpt's windows are long against the dynamics that it shows."""
+    slow = trial.candidate.latency + math.exp(-trial.candidate.slots[SPEED])
+    explained = trial.squares < 0.3 * trial.readings * np.nanvar(trial.problem.output)
+    return bool(trial.problem.static or (explained and 10.0 * slow < trial.problem.longest))
