@@ -28,6 +28,6 @@ def simulate(seed=0):
 
 
 if __name__ == "__main__":
-    print("time (s),command (%),output (rpm)")
+    print("time (s),duty (%),speed (rpm)")
     for time, duty, speed in zip(*simulate(), strict=True):
         print(f"{time:.2f},{duty:.0f},{speed:.1f}")

@@ -19,11 +19,11 @@ _MAX_LISTED = 20
 def headlines(model: Model, comparison: Comparison, logs: list[Log]) -> list[Headline]:
     """Return the error, the baseline's error and the amount of data."""
     errors, unit = comparison.errors, model.labels.output.unit
-    readings = np.concatenate([log.output[~np.isnan(log.output)] for log in logs])
-    span = np.ptp(readings) if len(readings) else 0.0
+    outputs = runs.readings(logs)
+    span = np.ptp(outputs)
     share = f"{errors.model / span:.1%} of the output's range" if span else ""
     heading = "RMS error, held out" if comparison.held_out else "RMS error, not held out"
-    linear = Headline("Linear model", "no fit", "it does not explain these logs")
+    linear = Headline("Linear model", "no fit", "none could be fitted to these logs")
     if errors.baseline is not None:
         ratio = f"{quantity(errors.baseline / errors.model)} times" if errors.model else "against"
         linear = Headline(
@@ -33,7 +33,7 @@ def headlines(model: Model, comparison: Comparison, logs: list[Log]) -> list[Hea
     return [
         Headline(heading, quantity(errors.model, unit), share),
         linear,
-        Headline("Data", f"{len(readings):,}", count),
+        Headline("Data", f"{len(outputs):,}", count),
     ]
 
 
@@ -45,7 +45,7 @@ def cautions(comparison: Comparison) -> Iterator[str]:
     elif held_out.model > 2.0 * fitted.model > 0.0:
         yield (
             f"The held-out error is {quantity(held_out.model / fitted.model)} times the error on "
-            "the fitted data. The device may have changed, or been driven in a new way."
+            "the fitted data. The device may have changed, or those rows drive it in a new way."
         )
     errors = comparison.errors
     if errors.baseline is not None and errors.baseline < 0.95 * errors.model:

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+
+import numpy as np
 
 from .._core.errors import FitError, LogError
 from .._model import Model
@@ -12,7 +13,6 @@ from .runs import Run, free_runs
 from .splitting import split
 
 Fit = Callable[[list[Log]], Model]
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,14 @@ def compare(
     logging.getLogger("knotwise").info("Fitting a linear model to compare with.")
     baseline = _attempt(lambda: fit_baseline(logs))
     fitted = _errors(model, baseline, logs)
-    if test:
+    seen = any(_same_rows(tested, log) for tested in test for log in logs)
+    if test and not seen:
         account = "Neither this model nor the linear one saw the test data."
         held_out = _errors(model, baseline, test)
         return Comparison(free_runs(model, test, baseline), account, fitted, held_out)
-    if refit is None:
+    if seen:
+        reason = "A test log is also among the fitted logs"
+    elif refit is None:
         reason = "The model holds no record of a fit, so it may or may not have seen these rows"
     elif (parts := split(logs, model.is_static)) is None:
         reason = "There are too few rows or command levels to hold any out"
@@ -62,7 +65,7 @@ def compare(
         if stand_in and (runs := free_runs(stand_in, parts.held, linear)):
             account = (
                 f"No test log was given, so both models were fitted again without {parts.phrase}, "
-                "and are judged on that part. The rest of the page shows the fit to all the data."
+                "and are judged on that part. The summary and the curve use all the data."
             )
             return Comparison(runs, account, fitted, _errors(stand_in, linear, parts.held))
         reason = f"The fit could not be repeated without {parts.phrase}"
@@ -70,13 +73,19 @@ def compare(
     return Comparison(free_runs(model, logs, baseline), account, fitted, None)
 
 
+def _same_rows(first: Log, second: Log) -> bool:
+    same_commands = np.array_equal(first.command, second.command)
+    return same_commands and np.array_equal(first.output, second.output, equal_nan=True)
+
+
 def _errors(model: Model, baseline: Model | None, logs: list[Log]) -> Errors:
     return Errors(model.score(logs), baseline.score(logs) if baseline else None)
 
 
-def _attempt(fit: Callable[[], Result]) -> Result | None:
+def _attempt(fit: Callable[[], Model]) -> Model | None:
     """Return None where a side fit fails: the page says so, and the user's model still stands."""
     try:
         return fit()
-    except (FitError, LogError):
+    except (FitError, LogError, ArithmeticError, np.linalg.LinAlgError) as error:
+        logging.getLogger("knotwise").warning("A fit for the report's comparison failed: %s", error)
         return None

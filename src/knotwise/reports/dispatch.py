@@ -5,15 +5,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ArgumentError
-from .._core.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from .._core.files import PathLike
     from .._model import Logs
 
 # An object's `kind` names a module with `draw(figure, subject, logs)` and
-# `describe(subject, logs, test, **options) -> Page`. Each loads on first use, with matplotlib.
+# `describe(subject, logs, test, **options) -> Page`. Imports wait for first use, because
+# the command line needs `text` from this folder and must start without NumPy and matplotlib.
 _VIEWS = {"actuator": ".actuator.views"}
 
 
@@ -30,7 +31,7 @@ def plot(model: Any, log: "Logs | None" = None) -> "Figure":
 def report(
     model: Any,
     logs: "Logs",
-    path: PathLike | None = None,
+    path: "PathLike | None" = None,
     *,
     test: "Logs | None" = None,
     **options: Any,
@@ -49,6 +50,7 @@ def report(
         default it is `fit_actuator`, with the settings that the model's parts imply.
     """
     views = _views(model)
+    from .._core.files import write_atomically
     from .page import render
 
     html = render(views.describe(model, logs, test, **options))

@@ -13,7 +13,18 @@ from matplotlib.figure import Figure, SubFigure
 from .._core.arrays import Array
 from .._model import Model
 from ..logs import Labels, Log
-from .figures import BASELINE, FAINT, MEASURED, MODEL, dots, extremes, name_axes, trace
+from .figures import (
+    BASELINE,
+    FAINT,
+    MAX_POINTS,
+    MEASURED,
+    MODEL,
+    dots,
+    extremes,
+    name_axes,
+    sample,
+    trace,
+)
 from .text import quantity
 
 _MAX_RUNS, _DETAIL_ROWS = 3, 600
@@ -46,6 +57,16 @@ def free_runs(model: Model, logs: list[Log], baseline: Model | None = None) -> l
     return [run for run in runs if len(run.scored)]
 
 
+def readings(logs: list[Log]) -> Array:
+    """Return every measured output of `logs`."""
+    return np.concatenate([log.output[~np.isnan(log.output)] for log in logs])
+
+
+def read_commands(logs: list[Log]) -> Array:
+    """Return the commands of the rows that have a reading."""
+    return np.concatenate([np.empty(0), *(log.command[~np.isnan(log.output)] for log in logs)])
+
+
 def clock(log: Log) -> tuple[Array, str]:
     """Return the time of each row and its unit. Clock times count from the first row."""
     if log.time is None:
@@ -74,7 +95,7 @@ def draw_runs(
     figure: Figure | SubFigure, shown: list[tuple[Run, slice, str]], labels: Labels
 ) -> None:
     """Draw each view's output over its command and residual, on one time axis."""
-    places = figure.add_gridspec(len(shown))
+    places = figure.add_gridspec(len(shown), hspace=0.06)
     for index, (run, rows, title) in enumerate(shown):
         grid = places[index].subgridspec(3, 1, height_ratios=(3.0, 1.0, 1.0))
         output, residual, command = grid.subplots(sharex=True, squeeze=False)[:, 0]
@@ -119,11 +140,11 @@ def draw_residuals(axes: Axes, runs: Sequence[Run], labels: Labels) -> None:
     commands = np.concatenate([run.log.command[~np.isnan(run.residual)] for run in runs])
     residuals = np.concatenate([run.scored for run in runs])
     axes.axhline(0.0, color=FAINT, lw=0.8)
-    dots(axes, commands, residuals, MODEL)
     # A sample of a long log would miss the outliers.
     peaks = extremes(residuals)
     peaks = peaks[np.abs(residuals[peaks]) > 5.0 * residuals.std()]
-    dots(axes, commands[peaks], residuals[peaks], MODEL)
+    rows = np.union1d(peaks, sample(len(residuals), MAX_POINTS - len(peaks)))
+    dots(axes, commands[rows], residuals[rows], MODEL)
     unit = labels.output.unit
     name_axes(axes, labels.command, f"residual ({unit})" if unit else "residual", "Residuals")
 

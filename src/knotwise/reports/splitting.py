@@ -7,10 +7,11 @@ import numpy as np
 
 from .._core.arrays import Array, Mask
 from ..logs import Log
-from .runs import clock, log_name
+from .runs import clock, log_name, read_commands
 from .text import quantity
 
-_MIN_ROWS, _MIN_READINGS, _MIN_LEVELS = 120, 40, 6
+_MIN_ROWS, _MIN_READINGS, _MIN_LEVELS = 120, 32, 6
+_BINS = 12
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ def split(logs: list[Log], static: bool) -> Split | None:
 
 def _by_level(logs: list[Log]) -> Split | None:
     """Hold out whole command levels, since a repeat of a fitted row would prove nothing."""
-    levels = np.unique(np.concatenate([log.command[~np.isnan(log.output)] for log in logs]))
-    if len(levels) < _MIN_LEVELS:
+    commands = read_commands(logs)
+    levels = np.unique(commands)
+    if len(levels) < _MIN_LEVELS or len(commands) < _MIN_READINGS:
         return None
     masks = [(log, np.isin(log.command, levels[2:-1:4])) for log in logs]
     kept = [_picked(log, ~mask) for log, mask in masks if _has_readings(log.output[~mask])]
@@ -55,20 +57,22 @@ def _by_stretch(logs: list[Log]) -> Split | None:
     commands = [log.command[start:stop] for start, stop in quarters]
     start, stop = quarters[_most_telling(commands, [other.command for other in others])]
     rest = [log[first:last] for first, last in ((0, start), (stop, len(log))) if first < last]
-    times, unit = clock(log)
-    stretch = f"{quantity(times[start])} to {quantity(times[stop - 1], unit)}"
-    held = log[start:stop]
-    return Split(others + rest, [held], f"the stretch from {stretch} of {log_name(log)}")
+    stretch = f"rows {start + 1:,} to {stop:,}"
+    if log.time is not None:
+        times, unit = clock(log)
+        stretch = f"the stretch from {quantity(times[start])} to {quantity(times[stop - 1], unit)}"
+    return Split(others + rest, [log[start:stop]], f"{stretch} of {log_name(log)}")
 
 
 def _most_telling(parts: list[Array], others: list[Array] | None = None) -> int:
-    """Return the part whose command varies most within the range that the rest covers."""
-    ends = np.array([(part.min(), part.max()) for part in parts + (others or [])])
+    """Return the part whose command varies most over values that the rest visits too."""
+    every = parts + (others or [])
+    ends = min(part.min() for part in every), max(part.max() for part in every)
+    counts = np.array([np.histogram(part, _BINS, ends)[0] for part in every])
 
     def merit(index: int) -> float:
-        rest, part = np.delete(ends, index, axis=0), parts[index]
-        covered = np.mean((rest.min() <= part) & (part <= rest.max()))
-        return float(covered**4 * part.std())
+        covered = counts[index] @ (counts.sum(axis=0) > counts[index]) / len(parts[index])
+        return float((covered + 0.01) ** 2 * parts[index].std())
 
     return max(reversed(range(len(parts))), key=merit)
 

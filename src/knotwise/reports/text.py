@@ -18,7 +18,7 @@ def shortened(text: object, width: int = 48) -> str:
 
 def quantity(value: float, unit: str = "") -> str:
     """Return `value` to three digits with its `unit`, and no exponent in the everyday range."""
-    number = f"{value:.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}"
+    number = f"{value:.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}" if value else "0"
     return f"{number} {unit}".strip()
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..._core.arrays import Array
 from ...actuators import Actuator
 from ...logs import Log
 from ..figures import BASELINE, FAINT, MEASURED, MODEL, dots, name_axes
+from ..runs import read_commands
 from .steady import steady_points
 
 LEVEL = 0.9
@@ -54,8 +54,3 @@ def draw_coverage(axes: Axes, model: Actuator, logs: list[Log], held_out: list[L
         axes.locator_params("y", integer=True)
     name_axes(axes, model.labels.command, "readings")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-
-
-def read_commands(logs: list[Log]) -> Array:
-    """Return the commands of the rows that have a reading."""
-    return np.concatenate([np.empty(0), *(log.command[~np.isnan(log.output)] for log in logs)])

@@ -51,7 +51,11 @@ def describe(model: Actuator, logs: Logs, test: Logs | None, refit: Fit | None =
         title=f"{model.labels.command} → {model.labels.output}",
         subtitle=_subtitle(fitted, tests),
         headlines=[*accuracy.headlines(model, comparison, fitted), _speed(model)],
-        cautions=[*accuracy.cautions(comparison), *_range_cautions(model, fitted, tests)],
+        cautions=[
+            *accuracy.cautions(comparison),
+            *_command_cautions(model, fitted, tests),
+            *_reach_cautions(model, fitted),
+        ],
         sections=[
             Section("Summary", facts=model.summary()),
             _curve_section(model, fitted),
@@ -105,17 +109,21 @@ def _curve_section(model: Actuator, logs: list[Log]) -> Section:
             "span from rest. Pale points were still moving: the way left to go is added from the "
             "model, so they are weaker evidence."
         )
-    if model.conditions:
+    if "conditions" in model.features:
         references = zip(model.labels.conditions, model.conditions, strict=True)
         levels = [f"{label.name} = {quantity(c.reference, label.unit)}" for label, c in references]
         sentences.append(f"The curve and the points are referred to {', '.join(levels)}.")
-    sentences.append(
-        "The band is the uncertainty of the curve, not the scatter of single readings."
-        if model.evidence
-        else "The model holds no record of a fit, so the curve has no uncertainty band."
-    )
+    sentences.append(_band_sentence(model))
     image = picture(lambda figure: _draw_maps(figure, model, logs), _CURVE_HEIGHT)
     return Section("Curve and inverse", " ".join(sentences), image)
+
+
+def _band_sentence(model: Actuator) -> str:
+    if model.evidence is None:
+        return "The model holds no record of a fit, so the curve has no uncertainty band."
+    low, high = model.band(np.linspace(*model.command_range, 101), panels.LEVEL)
+    typical = quantity(float(np.median(high - low)) / 2.0, model.labels.output.unit)
+    return f"The band, typically ±{typical}, is the uncertainty of the curve, not of one reading."
 
 
 def _coverage_section(model: Actuator, logs: list[Log], held_out: list[Log]) -> Section:
@@ -124,18 +132,30 @@ def _coverage_section(model: Actuator, logs: list[Log], held_out: list[Log]) -> 
     return Section("Command coverage", text, image)
 
 
-def _range_cautions(model: Actuator, logs: list[Log], tests: list[Log]) -> Iterator[str]:
+def _command_cautions(model: Actuator, logs: list[Log], tests: list[Log]) -> Iterator[str]:
     (low, high), unit = model.command_range, model.labels.command.unit
-    levels = np.unique(np.clip(np.append(panels.read_commands(logs), (low, high)), low, high))
+    levels = np.unique(np.clip(np.append(runs.read_commands(logs), (low, high)), low, high))
     gap = int(np.diff(levels).argmax())
     if levels[gap + 1] - levels[gap] > 0.25 * (high - low):
         yield (
             f"No reading has a command between {quantity(levels[gap])} and "
             f"{quantity(levels[gap + 1], unit)}, so the curve there is an interpolation."
         )
-    tested, margin = panels.read_commands(tests), 0.02 * (high - low)
+    tested, margin = runs.read_commands(tests), 0.02 * (high - low)
     if outside := np.count_nonzero((tested < low - margin) | (tested > high + margin)):
         yield (
             f"{outside:,} of the {len(tested):,} test readings have commands outside the fitted "
             f"{quantity(low)} to {quantity(high, unit)}, where the curve is an extrapolation."
+        )
+
+
+def _reach_cautions(model: Actuator, logs: list[Log]) -> Iterator[str]:
+    readings, unit = runs.readings(logs), model.labels.output.unit
+    lowest, highest = readings.min(), readings.max()
+    bottom, top = np.sort(model.curve(model.spline.branch()))
+    if max(lowest - bottom, top - highest) > 0.15 * (top - bottom):
+        yield (
+            f"The curve runs from {quantity(bottom)} to {quantity(top, unit)}, but the readings "
+            f"only from {quantity(lowest)} to {quantity(highest, unit)}. The rest is inferred, "
+            "not seen. Hold the extreme commands until the output settles to confirm it."
         )
