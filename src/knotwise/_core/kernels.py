@@ -36,7 +36,7 @@ class Direct:
     def __init__(self, function: Callable[..., float], signature: str) -> None:
         def first_call(*arguments: Any) -> float:
             self.call = cast(Any, function).compile(signature)
-            return self.call(*arguments)
+            return float(self.call(*arguments))
 
         self.call = first_call
 

@@ -12,7 +12,7 @@ from .._core.arrays import Range
 if TYPE_CHECKING:
     from .model import Actuator
 
-_FLAT = 0.15
+_FLAT = 0.4
 """A stretch of the curve is flat where its slope is below this share of the average slope."""
 
 
@@ -53,11 +53,11 @@ def describe(model: "Actuator") -> dict[str, str]:
     for label, condition in zip(model.labels.conditions, model.conditions, strict=True):
         effect = (
             f"each {label.unit or 'unit'} above {condition.reference:.4g} adds "
-            f"{condition.gain:.2%} of the curve and {_output(model, condition.offset)}"
+            f"{100 * condition.gain:.3g}% of the curve and {_output(model, condition.offset)}"
         )
         parts.append((str(label), effect if condition.gain or condition.offset else "no effect"))
     if evidence := model.evidence:
-        spikes = f"; {evidence.spikes} spikes set aside" if evidence.spikes else ""
+        spikes = f"; spikes set aside: {evidence.spikes}" if evidence.spikes else ""
         noise = _output(model, evidence.noise, 2)
         parts.append(("data", f"{evidence.readings} readings with noise of {noise}{spikes}"))
     return {"kept": ", ".join(["curve", *features(model)]), **dict(parts)}

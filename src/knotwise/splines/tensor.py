@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +37,7 @@ class TensorBasis:
     def gram(self, orders: Sequence[int]) -> Array:
         """Return the exact Gram of the mixed derivative with one of `orders` for each axis."""
         grams = [axis.gram(order) for axis, order in zip(self.axes, orders, strict=True)]
-        return reduce(lambda left, right: np.kron(left, right), grams)
+        return np.asarray(reduce(np.kron, cast(list[Any], grams)))
 
     def power_cells(self, coefficients: Array) -> Array:
         """Return each cell's power tensor: (*shape, ...) becomes (*cells, ..., 4, ..., 4)."""

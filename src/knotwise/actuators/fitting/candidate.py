@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..._core.arrays import Array
+from ..._core.errors import FitError
 from ...splines import Basis
 from ...splines.table import compile_table
 from ..step import FORM_SIZE, LATENCY
@@ -95,6 +96,10 @@ class Trial:
         return replace(self, candidate=replace(self.candidate, **changes))  # type: ignore[arg-type]
 
 
+class DivergedError(FitError):
+    """A candidate's free run, or its derivatives, grew without bound."""
+
+
 def linearise(problem: Problem, candidate: Candidate) -> Trial:
     """Run `candidate` through `problem`."""
     basis, free = candidate.basis, candidate.free
@@ -117,6 +122,8 @@ def linearise(problem: Problem, candidate: Candidate) -> Trial:
         *(np.zeros((2, width + 1)), np.empty((128, width)), np.empty((width, width))),
         *(folds, runs, counts, prediction),
     )
+    if not folds.max() < 1e20:
+        raise DivergedError("The fit became unstable. Try a simpler choice of dynamics.")
     folds = folds[:, 2:, 2:]
     gram, lifts = folds.sum(axis=0), np.zeros((len(runs), 2, width - 2))
     squares = float(gram[-1, -1])

@@ -1,6 +1,7 @@
 """Gauss-Newton descent on the free-run error, under the constraints of the curve's shape."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..step import (
     SENSOR_HIGH,
     SENSOR_LOW,
 )
-from .candidate import Candidate, Trial, curvature, linearise
+from .candidate import Candidate, DivergedError, Trial, curvature, linearise
 from .sensitivity import INERTIA, SKEW, SPEED
 
 FLOOR = 1e-14
@@ -39,9 +40,10 @@ def descend(trial: Trial, iterations: int = 30, tolerance: float = 3e-4) -> Tria
         if _is_slight(trial, step):
             return _extrapolated(trial, step)
         for length in (1.0, 0.4, 0.1, 0.02):
-            moved = linearise(trial.problem, advance(trial, length * step, length))
-            if moved.loss < loss or not keeps_shape(trial.candidate):
-                break
+            with suppress(DivergedError):
+                moved = linearise(trial.problem, advance(trial, length * step, length))
+                if moved.loss < loss or not keeps_shape(trial.candidate):
+                    break
         else:
             break
         trial = moved
@@ -134,7 +136,9 @@ def advance(trial: Trial, step: Array, length: float = 1.0) -> Candidate:
         slots[slot] += change
     for slot in (LATENCY, INERTIA, PLAY):
         slots[slot] = max(slots[slot], 0.0)
-    fastest = math.log(1.95 * (2.0 - math.exp(-slots[INERTIA]))) + slots[INERTIA]
+    # Only a plain lag may have a pole near -1: switching between two such lags is not stable.
+    most = 1.0 if slots[SKEW] and slots[INERTIA] else 1.95
+    fastest = math.log(most * (2.0 - math.exp(-slots[INERTIA]))) + slots[INERTIA]
     slots[SPEED] = min(slots[SPEED], fastest - abs(slots[SKEW]))
     starts = candidate.starts.copy()
     starts[:, :2] += trial.lifts @ np.concatenate([-step, [length]])

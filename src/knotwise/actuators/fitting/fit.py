@@ -64,7 +64,7 @@ def fit_actuator(
 
     trial = Stages(problem, basis, limits, dynamics == "auto").run()
     if not explains(trial):
-        advice = "" if dynamics == "auto" else f", and try without dynamics={dynamics!r}"
+        advice = "" if dynamics == "auto" else ", and try the default dynamics"
         raise FitError(
             f"The command {labels.command.name!r} does not explain the output "
             f"{labels.output.name!r} in {sources(listed)}. Check that these are the right "

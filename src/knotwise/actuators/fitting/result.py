@@ -34,15 +34,15 @@ def explains(trial: Trial) -> bool:
         return False
     output = output - output.mean()
     unexplained = float(residual @ residual) / (float(output @ output) + FLOOR)
-    if unexplained < 0.03 or len(output) < 30:
-        return bool(unexplained < 0.5)
+    if unexplained < 0.01 or len(output) < 30 or trial.problem.static:
+        return bool(unexplained < min(max(0.5, math.exp(-30.0 / len(output))), 0.9))
     for length in (1, max(len(output) // 48, 1)):
         rows = len(output) // length
         null, model = (
             _innovation(signal[: rows * length].reshape(rows, length).mean(axis=1))
             for signal in (output, residual)
         )
-        if rows * math.log(null / model) > 30.0 and unexplained < 0.95:
+        if rows * math.log(null / model) > min(50.0, 0.8 * len(output)) and unexplained < 0.95:
             return True
     return False
 

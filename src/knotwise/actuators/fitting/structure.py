@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..step import (
     SENSOR_HIGH,
     SENSOR_LOW,
 )
-from .candidate import ABSENT, Candidate, Trial, linearise
+from .candidate import ABSENT, Candidate, DivergedError, Trial, linearise
 from .curve import behind_clips
 from .descent import MAX_RINGING_SKEW, descend
 from .sensitivity import INERTIA, SKEW, SPEED
@@ -58,23 +59,29 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
 
     `settle` refits everything else, such as the smoothing, around a changed structure.
     """
-    given = trial.candidate
     best = _score(trial)
-    for _ in range(2 * len(proposals)):
-        rivals = []
-        for name, propose in proposals.items():
-            logging.getLogger("knotwise").info("Trying %s.", name)
-            trials = [descend(linearise(best.trial.problem, c), 4) for c in propose(best.trial)]
-            if trials:
-                rivals.append(_score(descend(min(trials, key=lambda rival: rival.loss))))
-        winners = [rival for rival in rivals if rival.beats(best)]
-        if not winners:
-            break
-        winner = _score(settle(min(winners, key=lambda rival: rival.error).trial))
-        if winner.trial.loss > 2.0 * best.trial.loss:
-            break
-        best = _prune(winner, given)
+    # A candidate can only blow up through a part that the readings do not support.
+    with suppress(DivergedError):
+        for _ in range(2 * len(proposals)):
+            rivals = []
+            for name, propose in proposals.items():
+                logging.getLogger("knotwise").info("Trying %s.", name)
+                with suppress(DivergedError):
+                    rivals += _best_of(best.trial, propose)
+            winners = [rival for rival in rivals if rival.beats(best)]
+            if not winners:
+                break
+            winner = _score(settle(min(winners, key=lambda rival: rival.error).trial))
+            if winner.trial.loss > 2.0 * best.trial.loss:
+                break
+            best = _prune(winner, trial.candidate)
     return best.trial
+
+
+def _best_of(trial: Trial, propose: Proposal) -> list[_Scored]:
+    """Return the most promising of the proposed starts, fitted, if there is any."""
+    starts = [descend(linearise(trial.problem, start), 4) for start in propose(trial)]
+    return [_score(descend(start)) for start in sorted(starts, key=lambda rival: rival.loss)[:1]]
 
 
 def _score(trial: Trial) -> _Scored:
