@@ -50,7 +50,7 @@ class Model(Saved, ABC):
         The first `warmup` samples, and those after each pause, set the state. The default is 20,
         or a quarter of a stretch shorter than 80. A log with another period is run at its own.
         """
-        require_one_output(log)
+        require_one_output(as_logs([log])[0])
         known = self.labels.conditions
         used = [any(label.matches(name) for label in known) for name in log.conditions]
         if self.is_static:

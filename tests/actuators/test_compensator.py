@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+import knotwise as kw
 import plants
 from knotwise.actuators import Actuator, Condition, Dynamics
 from knotwise.logs import Label, Labels
@@ -84,3 +85,27 @@ def test_commands_keep_their_limits_whatever_comes_in(model, inputs):
     commands = np.array([compensator.step(*pair) for pair in inputs])
     assert ((commands >= -0.5) & (commands <= 0.8)).all()
     assert np.abs(np.diff(commands)).max() <= 0.1 + 1e-12
+
+
+@pytest.mark.parametrize(("target", "measured", "command"), [(9, None, 1), (9, 5, 1), (-5, -5, -1)])
+def test_a_start_beyond_the_curve_does_not_drive_the_wrong_way(target, measured, command):
+    assert LAG.compensator().step(target, measured) == pytest.approx(command)
+
+
+@pytest.mark.parametrize("slew", [0.002, 0.02, 0.1])
+def test_backlash_and_slew_together_settle(slew):
+    model = Actuator(Spline(BASIS, BASIS.centres), Dynamics.from_poles(0.95), backlash=0.12)
+    device = replace(
+        model, spline=Spline(BASIS, 1.1 * BASIS.centres), dynamics=Dynamics.from_poles(0.93)
+    )
+    outputs, _ = plants.close_loop(device, model.compensator(slew=slew).step, [0] + [0.3] * 4000)
+    assert_allclose(outputs[-1000:], 0.3, atol=1e-3)
+
+
+def test_a_target_of_zero_rests_in_a_fitted_dead_zone_despite_noise():
+    rng = np.random.default_rng(0)
+    commands = plants.steps(rng, 1500)
+    outputs = plants.run(commands, plants.dead_zone, 0.6) + rng.normal(0, 0.005, 1500)
+    compensator = kw.fit_actuator(kw.Log(commands, outputs)).compensator()
+    _, commands = plants.close_loop(LAG, compensator.step, [0.5] * 30 + [0.0] * 300, noise=0.005)
+    assert not commands[60:].any()

@@ -175,3 +175,15 @@ def test_an_unrelated_output_is_refused(seed, drift):
 def test_logs_without_evidence_are_refused(commands, outputs, words):
     with pytest.raises(kw.FitError, match=words):
         kw.fit_actuator(kw.Log(commands, outputs))
+
+
+@pytest.mark.parametrize("commands", [[0, 1, 2, 5, 10, 20, 50, 100], range(0, 101, 10), range(101)])
+def test_a_clean_table_that_is_steep_at_one_end_is_followed(commands):
+    outputs = 100 * np.array(commands) / (np.array(commands) + 3)
+    model = kw.fit_actuator(kw.Log(commands, outputs), dynamics="static")
+    assert_allclose(model.curve(commands), outputs, atol=1)
+
+
+def test_a_single_sweep_is_fitted_as_a_table():
+    commands = np.linspace(-1, 1, 50)
+    assert kw.fit_actuator(kw.Log(commands, plants.bent(commands), dt=1)).is_static

@@ -16,6 +16,8 @@ Range = tuple[float, float]
 
 def as_array(values: ArrayLike, name: str) -> Array:
     """Return `values` as writable C-ordered floats, the one layout that kernels compile for."""
+    if hasattr(values, "command") and hasattr(values, "grid"):
+        raise ArgumentError(f"{name} must be numbers, not a Log. Pass one of its signals.")
     try:
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:

@@ -90,7 +90,14 @@ class Compensator:
         """
         if conditions:
             self._set_conditions(conditions)
-        return _COMPENSATE.call(self._memory, target, math.nan if measured is None else measured)
+        try:
+            return _COMPENSATE.call(
+                self._memory, target, math.nan if measured is None else measured
+            )
+        except TypeError:
+            raise ArgumentError(
+                f"target and measured must be numbers, not {target!r} and {measured!r}."
+            ) from None
 
     def _set_conditions(self, values: Mapping[str, float]) -> None:
         for name, value in values.items():

@@ -23,13 +23,13 @@ from .step import (
     share,
     step,
 )
+from .summary import dead_zone
 
 if TYPE_CHECKING:
     from .model import Actuator
 
-LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST, SLEW, APPROACH, SETTLE, SLACK, FEEDBACK = range(
-    FORM_SIZE, FORM_SIZE + 11
-)
+LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST = range(FORM_SIZE, FORM_SIZE + 6)
+SLEW, APPROACH, SETTLE, SLACK, REST, FEEDBACK = range(MOST + 1, MOST + 7)
 GAIN, OFFSET, COMMAND, TARGET, TREND, BIAS, POSITION, LEVEL, VELOCITY, CURSOR, HISTORY = range(
     FEEDBACK + 1, FEEDBACK + 12
 )
@@ -52,7 +52,12 @@ def new_memory(
     settle = min(gentle, 1.0) if model.dynamics.momentum else 1.0
     # Crossing backlash for an error that the sensor cannot see would only wear the device.
     slack = max(1e-4 * (reach[1] - reach[0]), 0.5 * model.evidence.noise if model.evidence else 0)
-    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, settle, slack, feedback
+    # A fitted dead zone is never at exactly zero, and "stop" must not mean its far edge.
+    idle, zone = np.clip(0.0, *branch), dead_zone(model) or (math.inf, math.inf)
+    rest = 0.0
+    if model.evidence and zone[0] - 0.05 * (branch[1] - branch[0]) <= idle <= zone[1]:
+        rest = slack + float(np.ptp(model.band(np.clip(idle, *model.command_range), 0.99))) / 2
+    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, settle, slack, rest, feedback
     memory[GAIN] = 1.0
     memory[[COMMAND, TARGET]] = math.nan
     return np.concatenate([memory, model.spline.table])
@@ -69,9 +74,11 @@ def compensate(memory: Array, target: float, measured: float) -> float:
         memory[BIAS] += memory[FEEDBACK] * (error - memory[BIAS])
     target = _plausible(memory, target) if math.isfinite(target) else memory[TARGET]
     command = command_for(memory, table, _drive_for(memory, target))
-    if memory[PLAY] > 0.0:
-        goal = target - memory[BIAS]
-        held = saturate(memory, memory[GAIN] * value_at(table, memory[POSITION]) + memory[OFFSET])
+    goal = target - memory[BIAS]
+    if memory[REST] > 0.0 and _is_at_rest(memory, table, target, goal):
+        command = _limited(memory, _idle(memory))
+    elif memory[PLAY] > 0.0:
+        held = _settled(memory, table, memory[POSITION])
         if max(abs(goal - held), abs(goal - memory[LEVEL])) < memory[SLACK]:
             command = _limited(memory, memory[COMMAND])
     apply(memory, table, command)
@@ -111,17 +118,49 @@ def _start(memory: Array, table: Array, target: float, measured: float) -> None:
     """Settle the model where the device rests, so that the first command makes no bump."""
     seen = measured if math.isfinite(measured) else target
     if math.isnan(memory[COMMAND]) and math.isfinite(seen):
-        level = _plausible(memory, seen)
-        memory[COMMAND] = _position_for(memory, table, level)
+        # What the curve cannot reach, such as a colder morning, is an offset and not a state.
+        level = clip(seen, _drive(memory, memory[LEAST]), _drive(memory, memory[MOST]))
+        resting = abs(level - _settled(memory, table, _idle(memory))) < _noise_band(memory)
+        idle = resting and memory[REST] > 0.0
+        memory[COMMAND] = _idle(memory) if idle else _position_for(memory, table, level)
     else:
         if math.isnan(memory[COMMAND]):
-            memory[COMMAND] = clip(0.0, memory[BRANCH_LOW], memory[BRANCH_HIGH])
-        level = saturate(memory, memory[GAIN] * value_at(table, memory[COMMAND]) + memory[OFFSET])
-        if math.isfinite(measured):
-            memory[BIAS] = _plausible(memory, measured) - sense(memory, level, 0.0)
+            memory[COMMAND] = _idle(memory)
+        level = _settled(memory, table, memory[COMMAND])
+    if math.isfinite(measured):
+        memory[BIAS] = _plausible(memory, measured) - sense(memory, level, 0.0)
     memory[POSITION], memory[LEVEL], memory[TARGET] = memory[COMMAND], level, level + memory[BIAS]
     for slot in range(max(int(memory[LATENCY]), 1)):
         memory[HISTORY + slot] = sense(memory, level, 0.0)
+
+
+@kernel
+def _drive(memory: Array, value: float) -> float:
+    """Return the drive at a `value` of the curve, under the present conditions."""
+    return saturate(memory, memory[GAIN] * value + memory[OFFSET])
+
+
+@kernel
+def _settled(memory: Array, table: Array, position: float) -> float:
+    return _drive(memory, value_at(table, position))
+
+
+@kernel
+def _idle(memory: Array) -> float:
+    return clip(0.0, memory[BRANCH_LOW], memory[BRANCH_HIGH])
+
+
+@kernel
+def _noise_band(memory: Array) -> float:
+    return float(memory[REST] + 6.0 * memory[SLACK])
+
+
+@kernel
+def _is_at_rest(memory: Array, table: Array, target: float, goal: float) -> bool:
+    """Tell whether the target is the dead zone's own output, and the device is there too."""
+    rest = _settled(memory, table, _idle(memory))
+    there = max(abs(goal - rest), abs(memory[LEVEL] - rest)) < _noise_band(memory)
+    return bool(there and abs(target - rest) < memory[REST])
 
 
 @kernel
@@ -148,8 +187,7 @@ def _drive_for(memory: Array, target: float) -> float:
     memory[TARGET], memory[TREND] = target, move
 
     level, velocity, momentum = memory[LEVEL], memory[VELOCITY], memory[MOMENTUM]
-    least = saturate(memory, memory[GAIN] * memory[LEAST] + memory[OFFSET])
-    most = saturate(memory, memory[GAIN] * memory[MOST] + memory[OFFSET])
+    least, most = _drive(memory, memory[LEAST]), _drive(memory, memory[MOST])
     goal = clip(target - memory[BIAS], least, most)
     trend = trend if least < goal < most else 0.0
     wanted = memory[APPROACH] * (goal - level - (1.0 - memory[SETTLE]) * (goal - level - trend))
@@ -166,7 +204,11 @@ def _drive_for(memory: Array, target: float) -> float:
         lag = (1.0 - momentum) / share(memory, push)
         coast = momentum / (1.0 - momentum)
         remaining = goal - level - trend - (velocity - trend) * coast
-        reach = slew + math.sqrt(2.0 * slew * lag * abs(remaining))
+        # Coming back through backlash takes longer still, with no effect on the way.
+        idle = (
+            slew * 8.0 * memory[PLAY] / memory[SLEW] if 2.0 * memory[PLAY] > memory[SLEW] else 0.0
+        )
+        reach = math.sqrt(idle**2 + 2.0 * slew * lag * abs(remaining)) - (idle if idle else -slew)
         hold = goal + trend * max(lag - 1.0, 0.0)
         drive = clip(drive, hold - reach, hold + reach)
     return float(drive)

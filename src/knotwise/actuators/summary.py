@@ -42,7 +42,8 @@ def dead_zone(model: "Actuator") -> Range | None:
     stretches = np.flatnonzero(np.diff(flat)).reshape(-1, 2).tolist()
     for place, width in ((np.abs(commands).argmin(), 6), (200, 12)):
         for start, stop in stretches:
-            if stop - start >= width and start - 20 <= place <= stop + 20:
+            still = np.median(changes[start:stop]) < 0.3 * _FLAT * changes.mean()
+            if still and stop - start >= width and start - 20 <= place <= stop + 20:
                 return float(commands[start]), float(commands[stop])
     return None
 

@@ -1,7 +1,9 @@
 """The list of commands, and the entry point."""
 
 import gc
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -40,12 +42,26 @@ def _knotwise(
     """Small spline models of machines, learned from little data."""
 
 
+def _with_globs(arguments: Sequence[str]) -> list[str]:
+    """Repeat --test for each file of a shell pattern, which would otherwise be fitted."""
+    words: list[str] = []
+    for word in arguments:
+        follows_test = words[-2:-1] == ["--test"] and not word.startswith("-")
+        named_logs = (
+            any(Path(earlier).is_file() for earlier in words[: words.index("--test")])
+            if follows_test
+            else False
+        )
+        words += ["--test", word] if named_logs else [word]
+    return words
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command in `arguments`, by default the program's own, and exit with its status."""
     # Importing numba makes long-lived objects by the hundred thousand. Searching them for
     # cycles, on the way in and again at exit, would be a good part of a small fit's time.
     gc.set_threshold(200_000)
     try:
-        app(arguments, prog_name="knotwise")
+        app(_with_globs(sys.argv[1:] if arguments is None else arguments), prog_name="knotwise")
     finally:
         gc.freeze()

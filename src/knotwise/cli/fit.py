@@ -83,11 +83,17 @@ def fit(
             {"test_rmse": model.score(tests)} if tests else {}
         )
         page = make_report(model, fitted, test=tests, refit=learn) if report else ""
+    if len(paths) > 2:
+        say(f"Fitted {_listed(logs)}" + (f"; tested on {_listed(test)}." if test else "."))
     _write(model, save, page, report)
     if json:
         show_json(errors | {"rows": sum(map(len, fitted))} | _figures(model))
     else:
         _show(model, errors)
+
+
+def _listed(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths) if len(paths) < 7 else f"{len(paths)} logs"
 
 
 def _structure(static: bool, dynamics: Dynamics | None) -> "DynamicsChoice":

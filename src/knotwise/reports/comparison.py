@@ -87,5 +87,5 @@ def _attempt(fit: Callable[[], Model]) -> Model | None:
     try:
         return fit()
     except (FitError, LogError, ArithmeticError, np.linalg.LinAlgError) as error:
-        logging.getLogger("knotwise").warning("A fit for the report's comparison failed: %s", error)
+        logging.getLogger("knotwise").debug("A comparison fit failed: %s", error)
         return None

@@ -1,10 +1,11 @@
 """`plot` and `report`, and the table that leads each kind of object to its drawings."""
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from .._core.errors import ArgumentError
+from .._core.errors import ArgumentError, FileError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,6 +51,8 @@ def report(
         default it is `fit_actuator`, with the settings that the model's parts imply.
     """
     views = _views(model)
+    if path is not None and Path(path).exists() and Path(path).suffix.lower()[:4] != ".htm":
+        raise FileError(f"{path} exists and is not an HTML page. Give the report another name.")
     from .._core.files import write_atomically
     from .page import render
 

@@ -46,6 +46,37 @@ def refine(trial: Trial) -> Trial:
     return trial
 
 
+def follow_table(trial: Trial) -> Trial:
+    """Bring the curve close to a table that is clean but far steeper in one place.
+
+    The likelihood expects the same bend everywhere, and takes such a table for a noisy one.
+    """
+    command, output = trial.problem.command, trial.problem.output
+    if trial.candidate.basis.family == "polynomial":
+        return trial
+    gaps = np.diff(command)
+    chords = output[:-2] + (output[2:] - output[:-2]) * gaps[:-1] / (gaps[:-1] + gaps[1:])
+    noise = np.median(np.abs(output[1:-1] - chords))
+    errors = np.abs(trial.residual)
+    if errors.max() < max(3.0 * noise, 0.005) or (len(errors) > 20 and errors.max() < 8.0 * noise):
+        return trial
+    cells = int(np.clip(2 ** np.ceil(np.log2(2.0 / gaps.min())), FIRST_CELLS, 4 * MAX_CELLS))
+    basis = replace(trial.candidate.basis, cells=cells)
+    coefficients = projection(basis, trial.candidate.basis) @ trial.candidate.coefficients
+    shape = np.full(basis.size - 1, np.sign(output[-1] - output[0]))
+    close = replace(trial.candidate, basis=basis, coefficients=coefficients, shape=shape)
+    smoothing = 1e-3 * max(gaps.min(), 1.0 / cells) ** 3
+    return descend(linearise(trial.problem, replace(close, smoothing=smoothing)))
+
+
+def is_strictly_monotone(problem: Problem) -> bool:
+    """Tell whether a table has five or more rows, and each goes beyond the one before."""
+    if not problem.static or len(problem) < 5:
+        return False
+    moves = np.diff(problem.output)
+    return bool(np.diff(problem.command).min() > 0.0 and (moves.min() > 0.0 or moves.max() < 0.0))
+
+
 def coarsen(trial: Trial) -> Trial:
     """Under slow errors, take the fewest cells that do as well on held-out stretches.
 

@@ -1,5 +1,6 @@
 """The public front of the fit."""
 
+import logging
 import math
 from dataclasses import replace
 from typing import Literal, get_args
@@ -14,7 +15,7 @@ from ...splines import Basis
 from ..model import Actuator
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
 from .curve import FIRST_CELLS
-from .problem import common_period, prepare
+from .problem import are_sweeps, common_period, prepare
 from .result import explains, simplest, to_model, weigh
 from .stages import Stages
 
@@ -54,7 +55,15 @@ def fit_actuator(
     ):
         if value not in get_args(kind):
             raise ArgumentError(f"{name} must be one of {get_args(kind)}, not {value!r}.")
-    listed, static = as_logs(logs), dynamics == "static"
+    listed = as_logs(logs)
+    if dynamics == "auto" and are_sweeps(listed):
+        logging.getLogger("knotwise").warning(
+            "%s: The command sweeps one way and never holds, which cannot show a lag. "
+            "Took each row as a steady point.",
+            sources(listed),
+        )
+        dynamics = "static"
+    static = dynamics == "static"
     labels, dt = listed[0].labels, None if static else common_period(listed)
     problem, scales = prepare(listed, static, dt)
     known = None if saturation is None else as_range(saturation, "saturation")

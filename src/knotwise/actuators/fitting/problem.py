@@ -111,6 +111,17 @@ class Problem:
         )
 
 
+def are_sweeps(logs: list[Log]) -> bool:
+    """Tell whether every row of every log moves the command the same way.
+
+    A lag then only shifts the curve, so the two cannot be told apart.
+    """
+    for way in (np.greater, np.less):
+        if all(len(log) > 1 and way(log.command[1:], log.command[:-1]).all() for log in logs):
+            return True
+    return False
+
+
 def common_period(logs: list[Log]) -> float | None:
     """Return the period at which `logs` are fitted together: that of the one with most rows."""
     periods = [log.dt for log in logs]

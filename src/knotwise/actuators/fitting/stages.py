@@ -10,7 +10,15 @@ from ...splines import Basis
 from ..step import DRIVE_HIGH, DRIVE_LOW
 from . import structure
 from .candidate import Trial, linearise
-from .curve import behind_clips, choose_shape, coarsen, has_two_levels, refine
+from .curve import (
+    behind_clips,
+    choose_shape,
+    coarsen,
+    follow_table,
+    has_two_levels,
+    is_strictly_monotone,
+    refine,
+)
 from .delay import likely_latencies
 from .descent import choose_sides, descend
 from .problem import Problem
@@ -31,6 +39,7 @@ class Stages:
         self.whole, self.basis, self.limits = problem, basis, limits
         self.automatic = automatic
         self.two_levels = basis.family == "cardinal" and has_two_levels(problem)
+        self.ordered = is_strictly_monotone(problem) and not problem.conditions.size
         self.problem = problem
         """The rows in use, spikes included."""
 
@@ -53,11 +62,13 @@ class Stages:
             tame = self.whole.without(find_wild(self.whole.output))
             starts = tame.rest(trial.candidate.skip)
             trial = self.settle(linearise(tame, replace(trial.candidate, starts=starts)))
-        return trial
+        return follow_table(trial) if self.ordered else trial
 
     def start(self) -> Trial:
         """Return the first lag, at the best of the likely latencies."""
-        problem = self.problem.without(find_wild(self.problem.output))
+        problem = self.problem
+        if not self.ordered:
+            problem = problem.without(find_wild(problem.output))
         if problem.static:
             return self._smoothed(descend(linearise(problem, blank(problem, self.basis))))
         best = self._smoothed(linearise(problem, joint_start(problem, self.basis, 1)))
@@ -89,7 +100,8 @@ class Stages:
         """Fit the spikes, smoothing, resolution and shape that go with the trial's structure."""
         trial = descend(_skipping(trial, max(math.ceil(trial.candidate.latency) - 1, 0)))
         trial = choose_sides(trial)
-        for _ in range(4):
+        # No reading of a strictly monotone table stands out from its neighbours.
+        for _ in range(0 if self.ordered else 4):
             clean = self.problem.without(find_spikes(self.problem.output, trial.prediction))
             if clean is trial.problem or np.array_equal(clean.output, trial.problem.output, True):
                 break
