@@ -106,3 +106,18 @@ def test_labels_match_whatever_the_case_space_or_unit():
     assert label == Label("Signal", "µs")
     assert all(map(label.matches, ["signal", " SIGNAL ", "Signal (ms)", str(label)]))
     assert not label.matches("signal 2")
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_arrays_are_shared_only_on_request(copy):
+    values = np.arange(5.0)
+    log = Log(values, values, time=values, conditions={"volts": values}, copy=copy)
+    for signal in (log.command, log.output, log.time, log.conditions["volts"]):
+        assert np.shares_memory(signal, values) != copy
+
+
+@pytest.mark.parametrize("row", [2**15, 2**15 + 1, 99_990])
+def test_one_pause_anywhere_in_a_long_log_leaves_its_period(row):
+    time = np.arange(100_000) / 100
+    time[row:] += 500
+    assert Log(time, time, time=time).dt == 0.01

@@ -191,6 +191,16 @@ def test_the_fast_path_matches_reading_line_by_line(read, monkeypatch, separator
         read(content.replace("2222", "x"))
 
 
+@pytest.mark.parametrize("tail", ["", "Total,1,2\n", "\n" * 400, "59999,7", "\0" * 512])
+def test_a_long_file_is_read_whole_and_in_order(read, tail):
+    # The first rows are the widest, so the file holds more rows than its top suggests.
+    rows = [f"{k},{k % 9},{-k}{'.' + '0' * 200 if k < 1500 else ''}\n" for k in range(200_000)]
+    log = read("".join(["time,pwm,rpm\n", *rows, tail]))
+    assert_array_equal([log.time, -log.output], [np.arange(200_000)] * 2)
+    assert log.dt == 1
+    assert any("line 200002" in note for note in log.notes) == bool(tail.strip("\n\0"))
+
+
 def test_size_limits(read, monkeypatch):
     with pytest.raises(LogError, match="characters in a line"):
         read("1," * 2**20)

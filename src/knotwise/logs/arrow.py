@@ -3,28 +3,27 @@
 from typing import Any
 
 import numpy as np
+import pyarrow
+from pyarrow import csv
 
-from .._core.arrays import Array
-from .lines import COMMENT, COMMENT_MARKS, SPACES
+from .._core.arrays import Array, Indices
+from .lines import COMMENT, COMMENT_MARKS, SPACES, Piece
 from .numbers import GAPS
 from .table import Block, Column
 
 
 def read_regular(
-    text: str,
-    first: int,
+    piece: Piece,
     separator: str,
     decimal: str | None,
     width: int,
     wanted: dict[int, Column],
 ) -> Block | None:
     """Return the `wanted` columns of rows of `width` cells, or None if any line needs a look."""
-    import pyarrow
-    from pyarrow import csv
-
+    text = piece.text
     if any(mark in text for mark in COMMENT_MARKS) and COMMENT.search(text):
         return None
-    data = (_single_spaced(text) if separator == SPACES else text).encode()
+    data = _single_spaced(text).encode() if separator == SPACES else piece.utf8
     # Rows that all end in a separator have one more cell than the header, which must be empty.
     spare = [str(width)] * (data.count(separator.encode(), 0, data.find(b"\n")) == width)
     types = {
@@ -49,7 +48,9 @@ def read_regular(
         ).select(list(types))
     except pyarrow.ArrowException:
         return None
-    places = _filled_lines(data, first, table.num_rows)
+    places: Any = range(piece.first, piece.first + piece.lines)
+    if len(places) != table.num_rows:
+        places = piece.first + _filled_lines(data)
     if len(places) != table.num_rows or _may_hold_blank_rows(table, text, separator):
         return None
     cells = [c.to_pylist() if c.type == pyarrow.string() else _floats(c) for c in table.columns]
@@ -63,12 +64,10 @@ def _single_spaced(text: str) -> str:
     return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
 
 
-def _filled_lines(data: bytes, first: int, rows: int) -> Any:
-    """Return the numbers of the lines that are not empty."""
-    ends = np.frombuffer(data, np.uint8) == ord("\n")
-    if np.count_nonzero(ends) == rows:
-        return range(first, first + rows)
-    return first + np.flatnonzero(np.diff(np.flatnonzero(ends), prepend=-1) > 1)
+def _filled_lines(data: bytes) -> Indices:
+    """Return the positions of the lines that are not empty."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    return np.flatnonzero(np.diff(ends, prepend=-1) > 1)
 
 
 def _may_hold_blank_rows(table: Any, text: str, separator: str) -> bool:
@@ -82,8 +81,8 @@ def _floats(column: Any) -> Array:
     # Arrow's own to_numpy imports pandas where that is installed, which takes longer than a fit.
     array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     validity, data = array.buffers()
-    values = np.frombuffer(data, np.float64, len(array)).copy()
-    if array.null_count:
-        bits = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
-        values[bits[: len(array)] == 0] = np.nan
-    return values
+    values = np.frombuffer(data, np.float64, len(array))
+    if not array.null_count:
+        return values
+    bits = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+    return np.where(bits[: len(array)], values, np.nan)

@@ -40,7 +40,11 @@ class Body:
         """Return the `wanted` columns of those of the numbered `rows` that hold data."""
         places, kept = [], []
         for number, cells in rows:
-            plain = len(cells) == self.width and cells[0][-1:].isdigit() and cells[-1][:1].isdigit()
+            plain = (
+                len(cells) == self.width
+                and cells[0][-1:].isdigit()
+                and cells[-1].removeprefix("-")[:1].isdigit()
+            )
             if plain or self._holds_data(number, cells):
                 places.append(number)
                 kept.append(cells if plain else cells + [""] * (self.width - len(cells)))

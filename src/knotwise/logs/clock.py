@@ -9,6 +9,7 @@ PAUSE = 30
 COMMON_REPEATS = 0.1
 """Past this share of the steps, repeats come from a coarse clock, not from doubled rows."""
 _LONGEST_STRAY_RUN = 3
+_STEPS_IN_CACHE = 2**15
 
 
 def is_clock(time: Array) -> bool:
@@ -25,9 +26,9 @@ def find_breaks(steps: Array) -> Mask:
 def find_strays(time: Array) -> Mask:
     """Mark the few stamps that are out of line with the stamps around them."""
     strays = np.zeros(len(time), dtype=bool)
-    steps = np.diff(time)
-    if len(time) < 4 or _is_even(steps) or not is_clock(time):
+    if len(time) < 4 or _even_spread(time) is not None or not is_clock(time):
         return strays
+    steps = np.diff(time)
     ordinary = _ordinary_step(steps)
     backs = np.flatnonzero(steps < 0)
     for run in range(1, _LONGEST_STRAY_RUN + 1):
@@ -45,13 +46,12 @@ def find_strays(time: Array) -> Mask:
 
 def estimate_period(time: Array) -> float | None:
     """Return the time between samples, leaving out pauses, or None if `time` is no clock."""
+    if (spread := _even_spread(time)) is not None:
+        period = float(time[-1] - time[0]) / (len(time) - 1)
+        return _roundest(period, (spread + _resolution(time[[0, -1]])) / (len(time) - 1))
     if not is_clock(time):
         return None
-    steps = np.diff(time)
-    resolution = float(np.spacing(max(time.max(), -time.min())))
-    if _is_even(steps):
-        period = float(time[-1] - time[0]) / len(steps)
-        return _roundest(period, float(np.ptp(steps) + resolution) / len(steps))
+    steps, resolution = np.diff(time), _resolution(time)
     running = ~find_breaks(steps)
     inside = steps if running.all() else steps[running]
     counts = _whole_periods(inside)
@@ -69,9 +69,19 @@ def estimate_period(time: Array) -> float | None:
     return _roundest(period, max(at_ends, added_up))
 
 
-def _is_even(steps: Array) -> bool:
-    """Tell whether the steps differ by no more than rounding, which spares all other work."""
-    return bool(0 < steps.max() <= 1.001 * steps.min())
+def _even_spread(time: Array) -> float | None:
+    """Return how far the steps differ if that is only rounding, which spares all other work."""
+    shortest, longest = np.inf, 0.0
+    for start in range(0, len(time) - 1, _STEPS_IN_CACHE):
+        steps = np.diff(time[start : start + _STEPS_IN_CACHE + 1])
+        shortest, longest = steps.min(initial=shortest), steps.max(initial=longest)
+        if not 0 < longest <= 1.001 * shortest:
+            return None
+    return float(longest - shortest) if longest else None
+
+
+def _resolution(time: Array) -> float:
+    return float(np.spacing(max(time.max(), -time.min())))
 
 
 def _thinned(steps: Array) -> Array:

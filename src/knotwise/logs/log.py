@@ -13,7 +13,7 @@ from .._core.errors import ArgumentError, LogError
 from .clock import estimate_period, is_clock
 from .grid import Grid, put_on_grid
 from .labels import Label, Labels
-from .signals import copy_signal, copy_time, label_of
+from .signals import label_of, to_signal, to_time
 from .tidying import Rows
 
 
@@ -37,6 +37,8 @@ class Log:
     source, notes, place : optional
         For messages: what to call the log, what was assumed in reading it, and a function that
         says where a row came from.
+    copy : bool, optional
+        False saves memory by keeping the given arrays, which must then never be changed.
     """
 
     _command: Array
@@ -62,17 +64,19 @@ class Log:
         source: str = "the log",
         notes: Iterable[str] = (),
         place: Callable[[int], str] = "row {}".format,
+        copy: bool = True,
     ) -> None:
         labels = labels or Labels(
             label_of(command, "command"),
             label_of(output, "output"),
             None if time is None else label_of(time, "time"),
         )
-        labels, signals = _labelled_conditions(labels, {} if conditions is None else conditions)
+        conditions = {} if conditions is None else conditions
+        labels, signals = _labelled_conditions(labels, conditions, copy)
         rows = Rows(
-            copy_signal(command, "command"),
-            copy_signal(output, "output", sensors=True),
-            None if time is None else copy_time(time),
+            to_signal(command, "command", copy),
+            to_signal(output, "output", copy, sensors=True),
+            None if time is None else to_time(time, copy),
             signals,
             source,
             place,
@@ -174,8 +178,10 @@ class Log:
         return f"<Log of {self.source}: {', '.join(parts)}>".replace(" of the log:", ":", 1)
 
 
-def _labelled_conditions(labels: Labels, conditions: Any) -> tuple[Labels, dict[str, Array]]:
-    """Return the labels with one for each condition, and copies of those in the same order."""
+def _labelled_conditions(
+    labels: Labels, conditions: Any, copy: bool
+) -> tuple[Labels, dict[str, Array]]:
+    """Return the labels with one for each condition, and those in the same order."""
     if not hasattr(conditions, "items"):
         raise ArgumentError('conditions must map names to signals, as in {"volts": volts}.')
     given = {str(name): values for name, values in conditions.items()}
@@ -185,7 +191,7 @@ def _labelled_conditions(labels: Labels, conditions: Any) -> tuple[Labels, dict[
     for label in labels.conditions:
         name = next((n for n in (str(label), *given) if n in given and label.matches(n)), None)
         if name is not None:
-            signals[name] = copy_signal(given.pop(name), name)
+            signals[name] = to_signal(given.pop(name), name, copy)
     if given or len(signals) != len(labels.conditions):
         wanted = ", ".join(map(str, labels.conditions))
         raise ArgumentError(f"conditions must hold just the signals that labels names: {wanted}.")

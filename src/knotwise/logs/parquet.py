@@ -30,7 +30,7 @@ def open_parquet(path: Path) -> Table:
                 yield Block(range(first, first + len(batch)), cells)
                 first += len(batch)
 
-    table = Table(str(path), columns, blocks)
+    table = Table(str(path), columns, blocks, expected_rows=rows)
     return table
 
 

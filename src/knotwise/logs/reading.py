@@ -124,4 +124,5 @@ def _as_log(
         source=table.source,
         notes=table.notes,
         place=table.place,
+        copy=False,
     )

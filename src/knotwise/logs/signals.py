@@ -1,4 +1,4 @@
-"""Private copies of the array-likes that users hand to a log."""
+"""The array-likes that users hand to a log, as floats."""
 
 from typing import Any
 
@@ -10,8 +10,8 @@ from .labels import Label, joined
 from .stamps import as_seconds, holds_stamps
 
 
-def copy_signal(values: Any, name: str, *, sensors: bool = False) -> Array:
-    """Return a copy of `values` as floats, with NaN for each kind of missing value."""
+def to_signal(values: Any, name: str, copy: bool, *, sensors: bool = False) -> Array:
+    """Return `values` as floats, with NaN for each kind of missing value."""
     if hasattr(values, "isna") and as_cells(values).dtype == object:
         values = np.where(values.isna(), np.nan, as_cells(values))  # pandas' NA is no float.
     elif hasattr(values, "filled"):
@@ -24,13 +24,13 @@ def copy_signal(values: Any, name: str, *, sensors: bool = False) -> Array:
     if signal.ndim != 1 and not (sensors and signal.ndim == 2 and signal.shape[1]):
         shapes = "(rows,) or (rows, sensors)" if sensors else "(rows,)"
         raise ArgumentError(f"{name} must have the shape {shapes}, not {signal.shape}.")
-    return signal.copy()
+    return signal.copy() if copy else signal
 
 
-def copy_time(values: Any) -> Array:
-    """Return a copy of numbers, date-times or durations as seconds."""
+def to_time(values: Any, copy: bool) -> Array:
+    """Return numbers, date-times or durations as seconds."""
     cells = as_cells(values)
-    return as_seconds(cells) if holds_stamps(cells) else copy_signal(values, "time")
+    return as_seconds(cells) if holds_stamps(cells) else to_signal(values, "time", copy)
 
 
 def as_cells(values: Any) -> Any:

@@ -43,22 +43,25 @@ class Table:
     row_word: str = "row"
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    expected_rows: int = 0
+    """A guess that is better high than low: room that stays empty takes no memory."""
     _places: list[Any] = field(default_factory=list)
 
     def read(self, wanted: list[int]) -> dict[int, Array]:
         """Return the `wanted` columns as floats, with stamps in seconds."""
-        pieces: dict[int, list[Any]] = {column: [] for column in wanted}
+        stores: dict[int, Any] = dict.fromkeys(wanted)
         rows = 0
-        for block in self.blocks(list(pieces)):
+        for block in self.blocks(list(stores)):
             self._places.append(block.places)
-            self.check_rows(rows + len(block.places), len(pieces))
-            for column, cells in zip(pieces, block.cells, strict=True):
-                pieces[column].append(self._step(self._convert, column, cells, rows))
+            self.check_rows(rows + len(block.places), len(stores))
+            for column, cells in zip(stores, block.cells, strict=True):
+                values = self._step(self._convert, column, cells, rows)
+                stores[column] = self._stored(stores[column], rows, values)
             rows += len(block.places)
         if not rows:
             remedy = "Check that each row has one cell under each name."
             raise LogError(" ".join([f"{self.source} has no usable rows.", *self.notes, remedy]))
-        return {c: self._step(self._join, c, pieces.pop(c), 0) for c in list(pieces)}
+        return {c: self._step(self._finish, c, stores.pop(c)[:rows], 0) for c in list(stores)}
 
     def check_rows(self, rows: int, columns: int) -> None:
         """Raise if that many rows and columns are more than can be read."""
@@ -91,9 +94,19 @@ class Table:
             return split_stamps(cells)
         return to_numbers(cells, self.decimal)
 
-    def _join(self, _: int, pieces: list[Any]) -> Array:
-        values = np.concatenate(pieces)
-        pieces.clear()
+    def _stored(self, store: Any, rows: int, values: Any) -> Any:
+        """Return the first `rows` of `store`, then `values`, then room for more."""
+        # Joining the blocks at the end would hold every value twice.
+        end = rows + len(values)
+        if not rows or end > len(store):
+            room = max(end + rows, min(self.expected_rows, limits.MAX_ROWS))
+            kept = store[:rows] if rows else values[:0]
+            store = np.empty((room, *values.shape[1:]), values.dtype)
+            store[:rows] = kept
+        store[rows:end] = values
+        return store
+
+    def _finish(self, _: int, values: Array) -> Array:
         if values.dtype.kind in "mM":
             return as_seconds(values)
         return join_stamps(values, self.notes) if values.ndim == 2 else values

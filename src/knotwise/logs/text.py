@@ -1,34 +1,29 @@
 """CSV, TSV and other text tables."""
 
+import os
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import charset_normalizer
-import numpy as np
 
 from .._core.errors import ArgumentError, LogError
-from .arrow import read_regular
 from .body import Body, is_cut_short
 from .header import HEAD_ROWS, Row, find_header
 from .limits import MAX_LINE_LENGTH, check_size
-from .lines import COMMENT, find_separator, head_rows, numbered_lines, split
+from .lines import COMMENT, Piece, find_separator, head_rows, numbered_lines, split
 from .numbers import AMBIGUOUS, find_decimal_mark, is_number
-from .table import Block, Table
+from .table import Block, Column, Table
 
 _HEAD_LENGTH = 2**18
 """Python splits this much text in the time that importing Arrow takes."""
 _BLOCK_LENGTH = 2**20
 _TAIL_LINES = 50
-
-
-class Piece(NamedTuple):
-    """A run of whole lines, of which the first has the number `first`."""
-
-    first: int
-    text: str
-    is_last: bool
+_MOST_THREADS = 4
+"""More would wait for the one thread that decodes the file."""
+_PIECES_AHEAD = 12
 
 
 def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
@@ -49,6 +44,7 @@ def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
         return _blocks(table, _pieces(path, encoding), separator, body, wanted)
 
     table = Table(str(path), columns, blocks, "line")
+    table.expected_rows = int(1.25 * head.count("\n") * path.stat().st_size / len(head))
     table.decimal = decimal or _decimal_mark(below, separator, table.notes)
     return table
 
@@ -82,10 +78,19 @@ def _pieces(path: Path, encoding: str) -> Iterator[Piece]:
                 rest, following = rest + following, ""
             # A logger that loses power leaves the rest of its last sector as zeros.
             text = text + rest if following else (text + rest).rstrip("\0\x1a")
-            yield Piece(number, text, is_last=not following)
-            # Ten times as fast as str.count.
-            number += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
-            text = following
+            # The last piece is read line by line, so it must not be longer than that either.
+            if not following and number > 1 and (cut := _tail_start(text)):
+                text, following = text[:cut], text[cut:]
+            piece = Piece.of(text, number, is_last=not following)
+            yield piece
+            number, text = number + piece.lines, following
+
+
+def _tail_start(text: str) -> int:
+    """Return where the last few hundred lines of `text` begin, or 0 if it has no more."""
+    top, *tail = text.rstrip().rsplit("\n", HEAD_ROWS)
+    # Inside quotes, a line break may belong to a cell.
+    return len(top) + 1 if len(tail) == HEAD_ROWS and not top.count('"') % 2 else 0
 
 
 def _check_width(path: Path, rows: list[Row], width: int) -> None:
@@ -119,15 +124,35 @@ def _blocks(
     wanted: list[int],
 ) -> Iterator[Block]:
     columns = {position: table.columns[position] for position in wanted}
-    for first, text, is_last in pieces:
-        block = None
-        if is_last:
+    for piece, block in _read_ahead(pieces, separator, table.decimal, body.width, columns):
+        first, text = piece.first, piece.text
+        if piece.is_last:
             text = _without_cut_line(text, first, separator, table.notes)
-        # Titles and totals gather at a file's two ends, and could pass for regular rows.
-        elif first > 1:
-            block = read_regular(text, first, separator, table.decimal, body.width, columns)
         yield block or body.block_of_text(text, first, separator, wanted)
     table.notes.extend(body.notes())
+
+
+def _read_ahead(
+    pieces: Iterator[Piece],
+    separator: str,
+    decimal: str | None,
+    width: int,
+    wanted: dict[int, Column],
+) -> Iterator[tuple[Piece, Block | None]]:
+    """Yield the pieces in order, the regular ones with their cells, which threads read ahead."""
+    pending: deque[tuple[Piece, Future[Block | None] | None]] = deque()
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        for piece in pieces:
+            block = None
+            # Titles and totals gather at a file's two ends, and could pass for regular rows.
+            if piece.first > 1 and not piece.is_last:
+                from .arrow import read_regular
+
+                block = threads.submit(read_regular, piece, separator, decimal, width, wanted)
+            pending.append((piece, block))
+            while len(pending) > (0 if piece.is_last else _PIECES_AHEAD):
+                oldest, block = pending.popleft()
+                yield oldest, block.result() if block else None
 
 
 def _without_cut_line(text: str, first: int, separator: str, notes: list[str]) -> str:
