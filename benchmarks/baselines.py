@@ -25,8 +25,11 @@ class CurveAndLag:
 
 
 def fit_curve_and_lag(records, curve="12-knot", delays=range(11)):
-    """Minimise free-run error over (commands, outputs) pairs, by variable projection."""
-    degree, breaks = CURVES[curve]
+    """Minimise free-run error over (commands, outputs) pairs, by variable projection.
+
+    `curve` is one of `CURVES`, or the number of knots of a cubic spline.
+    """
+    degree, breaks = CURVES[curve] if isinstance(curve, str) else (3, curve)
     commands = np.concatenate([command for command, _ in records])
     knots = np.pad(np.linspace(commands.min(), commands.max(), breaks), degree, mode="edge")
     designs = [BSpline.design_matrix(command, knots, degree).toarray() for command, _ in records]
