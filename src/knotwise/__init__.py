@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._core.errors import ArgumentError, FileError, FitError, KnotwiseError, LogError
     from ._loading import load
-    from .actuators import Actuator, fit_actuator
+    from .actuators import Actuator, Prior, excitation, fit_actuator, learn_prior, next_commands
     from .logs import Log, read_log
     from .reports import plot, report
 
@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "_core.errors": ("ArgumentError", "FileError", "FitError", "KnotwiseError", "LogError"),
     "_loading": ("load",),
-    "actuators": ("Actuator", "fit_actuator"),
+    "actuators": (
+        "Actuator",
+        "Prior",
+        "excitation",
+        "fit_actuator",
+        "learn_prior",
+        "next_commands",
+    ),
     "logs": ("Log", "read_log"),
     "reports": ("plot", "report"),
 }
@@ -27,8 +34,12 @@ __all__ = [
     "KnotwiseError",
     "Log",
     "LogError",
+    "Prior",
+    "excitation",
     "fit_actuator",
+    "learn_prior",
     "load",
+    "next_commands",
     "plot",
     "read_log",
     "report",

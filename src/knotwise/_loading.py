@@ -3,9 +3,9 @@
 from typing import Any
 
 from ._core.files import PathLike, read_saved
-from .actuators import Actuator
+from .actuators import Actuator, Prior
 
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
-    return read_saved(path, {kind.kind: kind for kind in (Actuator,)})
+    return read_saved(path, {kind.kind: kind for kind in (Actuator, Prior)})

@@ -1,9 +1,21 @@
-"""Models of actuators: a curve and its dynamics, how they are learned and how they are inverted."""
+"""Models of actuators: a curve and its dynamics, how they are learned and inverted."""
 
 from .compensator import Compensator
 from .conditions import Condition
 from .dynamics import Dynamics
-from .fitting import fit_actuator
+from .fitting import ClippedProblem, excitation, fit_actuator, learn_prior, next_commands
 from .model import Actuator
+from .prior import Prior
 
-__all__ = ["Actuator", "Compensator", "Condition", "Dynamics", "fit_actuator"]
+__all__ = [
+    "Actuator",
+    "ClippedProblem",
+    "Compensator",
+    "Condition",
+    "Dynamics",
+    "Prior",
+    "excitation",
+    "fit_actuator",
+    "learn_prior",
+    "next_commands",
+]

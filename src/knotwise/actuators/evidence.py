@@ -8,6 +8,21 @@ from .._core.arrays import Array, as_signal, frozen
 from .._core.errors import ArgumentError
 
 
+@dataclass(frozen=True)
+class Accounting:
+    """What became of every region in a global clipped fit."""
+
+    regions: int
+    pruned: int
+    """Their lower bound was above the best cost."""
+    solved: int
+    infeasible: int
+    unresolved: int
+    """The solver gave up on them. Their bounds count in `gap`."""
+    gap: float
+    """How far below the returned cost the global optimum could lie, by duality."""
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """Figures from the training logs. Errors and spreads are in the output's unit."""
@@ -22,6 +37,10 @@ class Evidence:
     """The standard error of the curve at evenly spaced commands across the logged range."""
     lag_spread: float
     """The standard error of the logarithm of the share that the lag closes in a sample."""
+    unlike_fleet: bool | None = None
+    """Whether the unit is unlike those of its prior; None if it was fitted without one."""
+    accounting: Accounting | None = None
+    """The record of the global clipped fit, where one gave the start."""
 
     def __post_init__(self) -> None:
         spread = frozen(as_signal(self.curve_spread, "curve_spread"))

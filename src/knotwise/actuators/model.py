@@ -153,6 +153,18 @@ class Actuator(Model):
         floor, ceiling = self.form[step.DRIVE_LOW : step.DRIVE_HIGH + 1]
         return np.clip(middle - spread, floor, ceiling), np.clip(middle + spread, floor, ceiling)
 
+    def time_constant_band(self, level: float = 0.9) -> Range:
+        """Return bounds that hold the true `time_constant` with probability `level`."""
+        evidence, width = self._spread(level)
+        lag, ends = self.dynamics, []
+        for sign in (1.0, -1.0):
+            # Beyond this share the poles would turn negative, which is no faster.
+            fastest = (1.0 + lag.momentum) / math.sqrt(lag.rise * lag.fall)
+            factor = min(math.exp(sign * min(width * evidence.lag_spread, 30.0)), fastest)
+            share = factor * math.sqrt(lag.rise * lag.fall)
+            ends.append(Dynamics(share, share, lag.momentum).time_constants()[0] * (self.dt or 1.0))
+        return min(*ends, self.time_constant), max(*ends, self.time_constant)
+
     def simulate(
         self,
         commands: ArrayLike,

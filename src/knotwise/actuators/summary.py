@@ -61,6 +61,10 @@ def describe(model: "Actuator") -> dict[str, str]:
         spikes = f"; spikes set aside: {evidence.spikes}" if evidence.spikes else ""
         noise = _output(model, evidence.noise, 2)
         parts.append(("data", f"{evidence.readings} readings with noise of {noise}{spikes}"))
+        if evidence.unlike_fleet is not None:
+            parts.append(
+                ("fleet", "UNLIKE the known units" if evidence.unlike_fleet else "typical")
+            )
     return {"kept": ", ".join(["curve", *features(model)]), **dict(parts)}
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.arrays import Array
+from ..shape import direction_of, turning_shape
 from ..step import DRIVE_HIGH
 from .candidate import Candidate, Trial, linearise, projection
 from .descent import FLOOR, descend, keeps_shape
@@ -39,7 +39,8 @@ def refine(trial: Trial) -> Trial:
             projection(coarse, basis) @ coefficients
         )
         worth = detail @ trial.gram[free:-1, free:-1] @ detail
-        share = max(0.05, 20.0 * correlation_rows(trial) / trial.readings)
+        chance = correlation_rows(trial) / trial.readings
+        share = max(min(0.05, 500.0 * chance), 20.0 * chance)
         if worth < share * trial.squares + 1e4 * FLOOR * trial.readings:
             break
         trial = _with_cells(trial, 2 * basis.cells)
@@ -100,7 +101,7 @@ def _with_cells(trial: Trial, cells: int) -> Trial:
     basis, shape = replace(trial.candidate.basis, cells=cells), trial.candidate.shape
     coefficients = projection(basis, trial.candidate.basis) @ trial.candidate.coefficients
     if shape is not None:
-        shape = _turning(coefficients) if np.ptp(shape) else np.full(basis.size - 1, shape[0])
+        shape = turning_shape(coefficients) if np.ptp(shape) else np.full(basis.size - 1, shape[0])
     candidate = replace(trial.candidate, basis=basis, coefficients=coefficients, shape=shape)
     return tune(linearise(trial.problem, candidate))
 
@@ -108,8 +109,8 @@ def _with_cells(trial: Trial, cells: int) -> Trial:
 def choose_shape(trial: Trial) -> Trial:
     """Make the curve monotone, unless the readings show that it turns back near an end."""
     loose = descend(trial.having(shape=None)) if trial.candidate.shape is not None else trial
-    turning = _turning(loose.candidate.coefficients)
-    direction = _direction(loose.candidate.coefficients)
+    turning = turning_shape(loose.candidate.coefficients)
+    direction = direction_of(loose.candidate.coefficients)
     monotone = loose.having(shape=np.full(len(turning), direction))
     if keeps_shape(monotone.candidate):
         return monotone
@@ -141,35 +142,3 @@ def behind_clips(candidate: Candidate, ends: list[int]) -> tuple[Candidate, dict
             slope = max(sign * (end[knee - 1] - end[knee - 2]), 0.5 * span / len(end))
             end[knee:] = end[knee - 1] + sign * slope * np.arange(1, len(end) - knee + 1)
     return replace(candidate, coefficients=coefficients), plateaus
-
-
-def _direction(coefficients: Array) -> float:
-    """Return the sign of the largest move between any two coefficients."""
-    inner = _near_values(coefficients)
-    rise = (inner - np.minimum.accumulate(inner)).max()
-    return 1.0 if rise >= (np.maximum.accumulate(inner) - inner).max() else -1.0
-
-
-def _turning(coefficients: Array) -> Array:
-    """Return the signs of a curve that makes its largest move and goes back before and after."""
-    direction = _direction(coefficients)
-    rising = direction * _near_values(coefficients)
-    peak = int((rising - np.minimum.accumulate(rising)).argmax())
-    trough = int(rising[: peak + 1].argmin())
-    shape = np.full(len(coefficients) - 1, -direction)
-    shape[trough:peak] = direction
-    # An end that comes back only slightly is noise on a plateau, and is held monotone.
-    slight = 0.01 * np.ptp(rising)
-    if rising[0] - rising[trough] < slight:
-        shape[:trough] = direction
-    if rising[peak] - rising[-1] < slight:
-        shape[peak:] = direction
-    return shape
-
-
-def _near_values(coefficients: Array) -> Array:
-    """Return `coefficients` with the outermost, which lie beyond the range, drawn in."""
-    values = coefficients.copy()
-    if len(values) > 4:
-        values[[0, -1]] = (5.0 * values[[1, -2]] + values[[0, -1]]) / 6.0
-    return values

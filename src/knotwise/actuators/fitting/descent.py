@@ -29,8 +29,9 @@ MAX_RINGING_SKEW = 1.0
 """With momentum, a far stiffer spring on one side bounces, and its derivatives blow up."""
 
 
-def descend(trial: Trial, iterations: int = 30, tolerance: float = 3e-4) -> Trial:
-    """Step until the loss would fall by less than the share `tolerance`."""
+def descend(trial: Trial, iterations: int = 30) -> Trial:
+    """Step until the loss would fall by less than noise accounts for."""
+    tolerance = min(3e-4, 3.0 / trial.readings)
     for _ in range(iterations):
         step, gain = newton_step(trial, trial.gram)
         loss = trial.loss
@@ -86,7 +87,7 @@ def choose_sides(trial: Trial) -> Trial:
         squares = np.nan_to_num(problem.output - prediction) ** 2
         errors.append(np.add.reduceat(squares, problem.edges[:-1]))
     starts[:, 2] = sides[np.argmin(errors, axis=0)]
-    return descend(linearise(problem, replace(trial.candidate, starts=starts)))
+    return linearise(problem, replace(trial.candidate, starts=starts))
 
 
 def keeps_shape(candidate: Candidate) -> bool:

@@ -1,23 +1,27 @@
 """The public front of the fit."""
 
 import logging
-import math
 from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
 
-from ..._core.arrays import Array, Range, as_range
+from ..._core.arrays import Range, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
 from ..._model import Logs, as_logs, sources
+from ...logs import Log
 from ...splines import Basis
 from ..model import Actuator
+from ..prior import Prior
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
+from .candidate import Trial
 from .curve import FIRST_CELLS
-from .problem import are_sweeps, common_period, prepare
-from .result import explains, simplest, to_model, weigh
+from .informed import SHORT_READINGS, fit_long, fit_short, fleet_start, scales_of
+from .problem import Problem, Scales, are_sweeps, common_period, prepare
+from .result import explains, simplest, weigh
 from .stages import Stages
+from .units import own_trial, to_model
 
 DynamicsChoice = Literal["auto", "lag", "static"]
 CurveChoice = Literal["spline", "linear", "quadratic", "cubic"]
@@ -29,6 +33,7 @@ def fit_actuator(
     *,
     dynamics: DynamicsChoice = "auto",
     saturation: Range | None = None,
+    prior: Prior | None = None,
     curve: CurveChoice = "spline",
 ) -> Actuator:
     """Learn one model from a log or a list of logs, by minimising free-run error.
@@ -41,6 +46,8 @@ def fit_actuator(
         "static" takes each row as a steady point.
     saturation
         The output's range, where it is known. Either end may be None.
+    prior
+        What `learn_prior` found in earlier units. With it, a few rows are enough.
     curve
         A spline with resolution and smoothing from the data, or a polynomial.
 
@@ -56,50 +63,83 @@ def fit_actuator(
         if value not in get_args(kind):
             raise ArgumentError(f"{name} must be one of {get_args(kind)}, not {value!r}.")
     listed = as_logs(logs)
-    if dynamics == "auto" and are_sweeps(listed):
+    known = None if saturation is None else as_range(saturation, "saturation")
+    if prior is None:
+        return _learn(listed, dynamics, known, curve)
+    if not isinstance(prior, Prior) or curve != "spline":
+        raise ArgumentError("prior must come from learn_prior, and goes with a spline curve only.")
+    return _with_prior(listed, dynamics, known, prior)
+
+
+def _learn(
+    logs: list[Log], dynamics: DynamicsChoice, known: Range | None, curve: CurveChoice = "spline"
+) -> Actuator:
+    """Fit `logs` on their own."""
+    if dynamics == "auto" and are_sweeps(logs):
         logging.getLogger("knotwise").warning(
             "%s: The command sweeps one way and never holds, which cannot show a lag. "
             "Took each row as a steady point.",
-            sources(listed),
+            sources(logs),
         )
         dynamics = "static"
-    static = dynamics == "static"
-    labels, dt = listed[0].labels, None if static else common_period(listed)
-    problem, scales = prepare(listed, static, dt)
-    known = None if saturation is None else as_range(saturation, "saturation")
-    limits = {} if known is None else _limits(scales.output(np.array(known)))
+    labels, dt = logs[0].labels, None if dynamics == "static" else common_period(logs)
+    problem, scales = prepare(logs, dynamics == "static", dt)
     degree = get_args(CurveChoice).index(curve)
     basis = Basis(0.0, 1.0, 1, degree, "polynomial") if degree else Basis(0.0, 1.0, FIRST_CELLS)
 
-    trial = Stages(problem, basis, limits, dynamics == "auto").run()
+    stages = Stages(problem, basis, _limits(scales, known), dynamics == "auto")
+    trial = stages.run()
     if not explains(trial):
         advice = "" if dynamics == "auto" else ", and try the default dynamics"
         raise FitError(
             f"The command {labels.command.name!r} does not explain the output "
-            f"{labels.output.name!r} in {sources(listed)}. Check that these are the right "
+            f"{labels.output.name!r} in {sources(logs)}. Check that these are the right "
             f"columns and that the device was responding{advice}."
         )
-    spikes = np.count_nonzero(np.isnan(trial.problem.output)) - np.isnan(problem.output).sum()
-    model = to_model(simplest(trial), scales, dt, labels, weigh(trial, scales, int(spikes)))
-    return model if known is None else _with_exact_limits(model, known)
+    evidence = weigh(trial, scales, _spikes(trial, problem), stages.accounting)
+    return to_model(simplest(trial), scales, dt, labels, evidence, known)
 
 
-def _limits(ends: Array) -> dict[int, float]:
-    low, high = ends.tolist()
+def _with_prior(
+    logs: list[Log], dynamics: DynamicsChoice, known: Range | None, prior: Prior
+) -> Actuator:
+    """Fit `logs` with a prior, or on their own if the unit is unlike the fleet."""
+    typical = prior.typical
+    if dynamics != "auto" and (dynamics == "static") != typical.is_static:
+        kind = "static" if typical.is_static else "dynamic"
+        raise ArgumentError(f"The prior is for {kind} models, so leave out dynamics={dynamics!r}.")
+    if known is None and typical.saturation == typical.sensor_range != (None, None):
+        known = as_range(typical.saturation, "saturation")
+    dt = None if typical.is_static else common_period(logs) or typical.dt
+    labels = replace(logs[0].labels, conditions=typical.labels.conditions)
+    problem, scales = prepare(logs, typical.is_static, dt, scales_of(prior), labels)
+    start = fleet_start(prior, dt, plain=dynamics == "lag")
+    dynamics = "static" if typical.is_static else dynamics
+
+    own: Actuator | None = None
+    if np.count_nonzero(~np.isnan(problem.output)) <= SHORT_READINGS:
+        fit, unlike = fit_short(problem, prior, start.fixed(_limits(scales, known)))
+    else:
+        own = _learn(logs, dynamics, known)
+        fit, unlike = fit_long(own_trial(problem, own, scales, prior.basis), prior, start)
+    outside = max(-problem.command.min(), problem.command.max() - 1.0) > 0.05
+    if own is None and (outside or unlike) and fit.trial.readings >= 12:
+        own = _learn(logs, "lag" if dynamics == "auto" else dynamics, known)
+    if own and own.evidence and (outside or unlike):
+        return replace(own, evidence=replace(own.evidence, unlike_fleet=unlike))
+    spikes = _spikes(fit.trial, problem)
+    evidence = replace(fit.evidence(scales), spikes=spikes, unlike_fleet=unlike)
+    return to_model(fit.estimate(prior.may_turn or unlike), scales, dt, labels, evidence, known)
+
+
+def _spikes(trial: Trial, problem: Problem) -> int:
+    if trial.problem is problem:
+        return 0
+    return int(np.isnan(trial.problem.output).sum() - np.isnan(problem.output).sum())
+
+
+def _limits(scales: Scales, known: Range | None) -> dict[int, float]:
+    if known is None:
+        return {}
+    low, high = scales.output(np.array(known)).tolist()
     return {DRIVE_LOW: low, DRIVE_HIGH: high, SENSOR_LOW: low, SENSOR_HIGH: high}
-
-
-def _with_exact_limits(model: Actuator, known: Range) -> Actuator:
-    """Put back the user's own numbers, which scaling may have rounded."""
-    saturation, sensor_range = (
-        [
-            given if math.isfinite(given) else fitted
-            for given, fitted in zip(known, ends, strict=True)
-        ]
-        for ends in (model.saturation, model.sensor_range)
-    )
-    return replace(
-        model,
-        saturation=(saturation[0], saturation[1]),
-        sensor_range=(sensor_range[0], sensor_range[1]),
-    )

@@ -134,37 +134,53 @@ def common_period(logs: list[Log]) -> float | None:
 
 
 def prepare(
-    logs: list[Log], static: bool, dt: float | None, command_range: Range | None = None
+    logs: list[Log],
+    static: bool,
+    dt: float | None,
+    scales: Scales | None = None,
+    labels: Labels | None = None,
 ) -> tuple[Problem, Scales]:
-    """Join and scale `logs`, or say why no model can come from them."""
-    grids = [_grid(log, logs[0].labels, static, dt) for log in logs]
+    """Join and scale `logs`, or say why no model can come from them.
+
+    Given the `scales` and `labels` of an earlier fit, any number of rows will do.
+    """
+    grids = [_grid(log, labels or logs[0].labels, static, dt) for log in logs]
     command = np.concatenate([grid.command for grid in grids])
     output = np.concatenate([grid.output for grid in grids])
     conditions = np.concatenate([grid.conditions for grid in grids])
     edges = np.cumsum([0, *(n for grid in grids for n in np.diff(grid.edges).tolist())])
     readings = ~np.isnan(output)
+    known = output if readings.all() else output[readings]
+    if scales is None:
+        _require_evidence(logs, command, known, 2 if static else 6)
+    elif len(known) == 0:
+        raise FitError(f"{sources(logs)} has no readings of {logs[0].labels.output.name!r}.")
     if static:
         order = np.flatnonzero(readings)
         order = order[np.lexsort((output[order], command[order]))]
         command, output, conditions = command[order], output[order], conditions[order]
-        edges, readings = np.array([0, len(order)]), readings[order]
+        edges, known = np.array([0, len(order)]), output
 
-    known = output if readings.all() else output[readings]
-    _require_evidence(logs, command, known, 2 if static else 6)
-    low, high = command_range or (float(command.min()), float(command.max()))
-    centre, span = _output_scale(known)
+    scales = scales or _own_scales(command, known, conditions)
+    low, high = scales.command_range
+    command -= low
+    command /= high - low
+    output -= scales.centre
+    output /= scales.span
+    if conditions.size:
+        conditions = np.ascontiguousarray((conditions - scales.references) / scales.spreads)
+    return Problem(command, output, conditions, edges, static), scales
+
+
+def _own_scales(command: Array, readings: Array, conditions: Array) -> Scales:
     references, spreads = np.zeros((2, conditions.shape[1]))
     if conditions.size:
         references, spreads = np.median(conditions, axis=0), np.ptp(conditions, axis=0)
         spreads[spreads == 0.0] = 1.0
-        conditions -= references
-        conditions /= spreads
-    scales = Scales((low, high), centre, span, references, spreads)
-    command -= low
-    command /= high - low
-    output -= scales.centre
-    output /= span
-    return Problem(command, output, conditions, edges, static), scales
+    command_range = float(command.min()), float(command.max())
+    if not command_range[0] < command_range[1]:
+        raise FitError("The command is constant in the rows that have a reading.")
+    return Scales(command_range, *_output_scale(readings), references, spreads)
 
 
 def _output_scale(readings: Array) -> tuple[float, float]:
@@ -187,7 +203,8 @@ def _grid(log: Log, labels: Labels, static: bool, dt: float | None) -> Grid:
     order = [i for label in labels.conditions for i, n in enumerate(names) if label.matches(n)]
     if not len(order) == len(names) == len(labels.conditions) <= MAX_CONDITIONS:
         raise FitError(
-            f"{log.source} has the conditions {names}. Give every log the same ones, "
+            f"{log.source} has the conditions {names}, not {[c.name for c in labels.conditions]}. "
+            "Give every log the same ones, "
             f"and at most {MAX_CONDITIONS}."
         )
     if static:

@@ -1,4 +1,4 @@
-"""From the last trial to the user's model: the check that it means something, and its units."""
+"""The last trial: whether it means something, and how sure it is."""
 
 import math
 from dataclasses import replace
@@ -7,17 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from ..._core.arrays import Array
-from ...logs import Labels
-from ...splines import Basis, Spline
-from .. import step
-from ..conditions import Condition
-from ..dynamics import Dynamics
-from ..evidence import Evidence
-from ..model import Actuator
+from ...splines import Basis
+from ..evidence import Accounting, Evidence
 from .candidate import Candidate, Trial, projection
 from .descent import FLOOR, penalised
 from .problem import Scales
-from .sensitivity import SPEED, to_form
+from .sensitivity import SPEED
 from .smoothing import correlation_rows, evidence_costs, held_out, straight
 
 
@@ -55,7 +50,7 @@ def _innovation(signal: Array) -> float:
     )
 
 
-def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
+def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | None) -> Evidence:
     """Return the noise level and the standard errors of `trial`."""
     candidate, rows = trial.candidate, correlation_rows(trial)
     free, smoothing = len(candidate.free), 0.0
@@ -68,7 +63,7 @@ def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
     unpenalised = free + 2 + (0 if trial.problem.static else len(trial.lifts))
     variance = trial.loss * trial.readings / max(trial.readings - unpenalised, 1) + FLOOR
     covariance = variance * np.linalg.inv(penalised(trial, trial.gram, smoothing)[0])
-    design = _grid_design(candidate.basis)
+    design = grid_design(candidate.basis)
     spread = ((design @ covariance[free:, free:]) * design).sum(axis=1)
     lag = covariance.diagonal()[:free]
     if rows > 1.0:
@@ -82,11 +77,14 @@ def weigh(trial: Trial, scales: Scales, spikes: int) -> Evidence:
         math.sqrt(abs(lag[candidate.free.index(SPEED)])) if SPEED in candidate.free else 0.0
     )
     curve_spread = scales.span * np.sqrt(np.abs(spread))
-    return Evidence(trial.readings, spikes, scales.span * noise, curve_spread, lag_spread)
+    return Evidence(
+        trial.readings, spikes, scales.span * noise, curve_spread, lag_spread, None, accounting
+    )
 
 
 @lru_cache(maxsize=64)
-def _grid_design(basis: Basis) -> Array:
+def grid_design(basis: Basis) -> Array:
+    """Return `basis` at the commands where a model keeps the spread of its curve."""
     return basis.design(np.linspace(0.0, 1.0, max(2 * basis.cells, 32) + 1))
 
 
@@ -98,42 +96,3 @@ def simplest(trial: Trial) -> Candidate:
     line = Basis(0.0, 1.0, 1, 1)
     coefficients = projection(line, candidate.basis) @ candidate.coefficients
     return replace(candidate, basis=line, coefficients=coefficients, shape=None)
-
-
-def to_model(
-    candidate: Candidate, scales: Scales, dt: float | None, labels: Labels, evidence: Evidence
-) -> Actuator:
-    """Return `candidate` in the user's units."""
-    (low, high), centre, span = scales.command_range, scales.centre, scales.span
-    coefficients = candidate.coefficients
-    if candidate.shape is not None:
-        # Differences within the solver's tolerance become exact plateaus.
-        steps = candidate.shape * (coefficients[1:] - coefficients[:-1])
-        steps = candidate.shape * np.where(steps > 1e-9, steps, 0.0)
-        coefficients = np.concatenate([coefficients[:1], steps]).cumsum()
-    spline = Spline(replace(candidate.basis, low=low, high=high), centre + span * coefficients)
-
-    form = to_form(candidate.slots).tolist()
-    limits = [
-        span * form[s] if form[s] < math.inf else None for s in (step.MAX_RISE, step.MAX_FALL)
-    ]
-    shares = form[step.RISE], form[step.FALL], form[step.MOMENTUM], form[step.LATENCY]
-    ends = [centre + span * end for end in form[step.DRIVE_LOW :]]
-    effects = candidate.slots[step.FORM_SIZE :].reshape(-1, 2) / scales.spreads[:, None]
-    conditions = tuple(
-        Condition(reference, gain, span * offset - centre * gain)
-        for reference, (gain, offset) in zip(
-            scales.references.tolist(), effects.tolist(), strict=True
-        )
-    )
-    return Actuator(
-        spline,
-        Dynamics(*shares, limits[0], limits[1]),
-        dt,
-        2.0 * form[step.PLAY] * (high - low),
-        (ends[0], ends[1]),
-        (ends[2], ends[3]),
-        conditions,
-        labels,
-        evidence,
-    )

@@ -193,10 +193,14 @@ def _add(work: Array, column: int, change: float) -> None:
 def _add_basis(
     work: Array, first: int, table: Array, piece: Array, point: float, weight: float
 ) -> None:
-    """Add `weight` times the basis at `point`. The end cells stand in for the tails."""
+    """Add `weight` times the basis at `point`."""
     row, t = locate(table, point)
     cell = int(clip(row - 2.0, 0.0, table[CELLS] - 1.0))
-    t += row - 2 - cell
+    beyond = t + (row - 2 - cell)
+    t = clip(beyond, 0.0, 1.0)
+    beyond -= t
+    first_power, second, third = t + beyond, t * (t + 2.0 * beyond), t * t * (t + 3.0 * beyond)
     for tap in range(piece.shape[0]):
-        value = piece[tap, 0] + t * (piece[tap, 1] + t * (piece[tap, 2] + t * piece[tap, 3]))
+        value = piece[tap, 0] + first_power * piece[tap, 1]
+        value += second * piece[tap, 2] + third * piece[tap, 3]
         _add(work, first + cell + tap, weight * value)

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...splines import Basis
-from ..step import DRIVE_HIGH, DRIVE_LOW
+from ..evidence import Accounting
+from ..step import DRIVE_HIGH, DRIVE_LOW, PLAY
 from . import structure
-from .candidate import Trial, linearise
+from .candidate import Trial, curvature, linearise
 from .curve import (
     behind_clips,
     choose_shape,
@@ -25,7 +26,7 @@ from .problem import Problem
 from .sensitivity import SPEED
 from .smoothing import choose_smoothing, straight, tune
 from .spikes import find_spikes, find_wild
-from .start import blank, joint_start
+from .start import blank, clipped_start, joint_start
 
 _LAG_ROWS, _SEARCH_ROWS, _MAX_SEARCH_ROWS = 2**12, 2**14, 2**18
 
@@ -40,6 +41,7 @@ class Stages:
         self.automatic = automatic
         self.two_levels = basis.family == "cardinal" and has_two_levels(problem)
         self.ordered = is_strictly_monotone(problem) and not problem.conditions.size
+        self.accounting: Accounting | None = None
         self.problem = problem
         """The rows in use, spikes included."""
 
@@ -89,7 +91,11 @@ class Stages:
         trial = descend(trial)
         flat = trial.candidate.fixed(self.limits)
         ends = [slot for slot in (DRIVE_LOW, DRIVE_HIGH) if math.isfinite(self.limits[slot])]
-        trials = [linearise(trial.problem, c) for c in (flat, behind_clips(flat, ends)[0])]
+        # A log has no say in the size of the coefficients behind a clip, hence the small ridge.
+        identity, bend = np.eye(flat.basis.size), 2e-5 * curvature(flat.basis)
+        best, self.accounting = clipped_start(trial.problem, flat, identity, 1e-8 * identity, bend)
+        starts = [flat, behind_clips(flat, ends)[0], *([best] if self.accounting else [])]
+        trials = [linearise(trial.problem, start) for start in starts]
         return min((tune(t, self.two_levels) for t in trials), key=lambda t: t.loss)
 
     def _smoothed(self, trial: Trial) -> Trial:
@@ -99,7 +105,8 @@ class Stages:
     def settle(self, trial: Trial) -> Trial:
         """Fit the spikes, smoothing, resolution and shape that go with the trial's structure."""
         trial = descend(_skipping(trial, max(math.ceil(trial.candidate.latency) - 1, 0)))
-        trial = choose_sides(trial)
+        if trial.candidate.slots[PLAY]:
+            trial = descend(choose_sides(trial))
         # No reading of a strictly monotone table stands out from its neighbours.
         for _ in range(0 if self.ordered else 4):
             clean = self.problem.without(find_spikes(self.problem.output, trial.prediction))

@@ -2,17 +2,23 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from ..._core.arrays import Array
 from ..._core.solvers import solve_quadratic
 from ...splines import Basis, Spline
-from ..step import FORM_SIZE, LATENCY
+from ..evidence import Accounting
+from ..shape import direction_of
+from ..step import DRIVE_HIGH, DRIVE_LOW, FORM_SIZE, LATENCY
 from .candidate import ABSENT, Candidate, linearise
+from .clipped import ClippedProblem
 from .descent import penalised
 from .problem import Problem
 from .sensitivity import SPEED
 
+CLIPPED_ROWS = 65
 _FASTEST = np.array([-0.9])
 
 
@@ -59,3 +65,34 @@ def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
     share = 1.0 - solution[0]
     lag = blank(problem, basis).fixed({LATENCY: latency}).freed({SPEED: math.log(share)})
     return replace(lag, coefficients=scaled / share, starts=problem.rest(skip), skip=skip)
+
+
+def clipped_start(
+    problem: Problem, lag: Candidate, directions: Array, penalty: Array, bend: Array | None = None
+) -> tuple[Candidate, Accounting | None]:
+    """Return the global optimum of the one-step error, where a short log of a plain lag saturates.
+
+    Its curve is that of `lag` plus `directions`, and otherwise `lag` comes back as it is.
+    """
+    low, high = lag.slots[DRIVE_LOW : DRIVE_HIGH + 1].tolist()
+    if lag.free != (SPEED,) or len(problem) > CLIPPED_ROWS or (low, high) == (-math.inf, math.inf):
+        return lag, None
+    latency = int(lag.latency)
+    rows = np.concatenate([np.arange(a + max(latency, 1), b) for a, b in pairwise(problem.edges)])
+    rows = rows[~np.isnan(problem.output[rows] + problem.output[rows - 1])]
+    if len(rows) < 4:
+        return lag, None
+    sign = direction_of(lag.coefficients)
+    signals = (
+        problem.command[rows - latency],
+        sign * problem.output[rows - 1],
+        sign * problem.output[rows],
+    )
+    limits = (low, high) if sign > 0.0 else (-high, -low)
+    poles = 0.0, max(0.85, 1.0 - 0.3 * math.exp(lag.slots[SPEED]))
+    mean = sign * lag.coefficients
+    fit = ClippedProblem(
+        lag.basis, *signals, limits, mean, directions, penalty, bend, poles
+    ).solve()
+    best = lag.freed({SPEED: math.log1p(-fit.pole)})
+    return replace(best, coefficients=sign * fit.coefficients), fit.accounting
