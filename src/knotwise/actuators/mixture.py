@@ -71,9 +71,12 @@ class Mixture:
         return cls(root, whiten, means, (members - means[:, None]) * spreads[:, None])
 
     def draw(self, rng: np.random.Generator) -> Array:
-        """Return the coefficients of one random curve."""
+        """Return the coefficients of one random curve.
+
+        The shared part is drawn small: it is there to allow for surprises, not to describe units.
+        """
         index = rng.integers(len(self.means))
-        white = rng.normal(size=len(self.root)) + self.means[index]
+        white = 0.3 * rng.normal(size=len(self.root)) + self.means[index]
         white += rng.normal(size=self.factors.shape[1]) @ self.factors[index]
         return np.asarray(self.root @ white)
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._core.arrays import Array, as_positive, frozen
+from .._core.arrays import Array, as_positive, as_range, frozen
 from .._core.errors import ArgumentError
 from .._core.files import Saved
 from ..splines import Basis, Spline
@@ -106,6 +106,31 @@ class Prior(Saved):
         values *= np.sign(values[:, -1:] - values[:, :1])
         fall = (np.maximum.accumulate(values, axis=1) - values).max()
         return bool(self.typical.saturation == (None, None) and fall > 0.03)
+
+    def is_far(self, coefficients: Array) -> bool:
+        """Tell whether a curve, in the units of `curves`, is far from every known one.
+
+        Far is 2.5 times the distance within which nine in ten of them have a neighbour.
+        """
+        design, values, reach = self._neighbourhood
+        own = np.clip(design @ coefficients, *self._ends)
+        return bool(((values - own) ** 2).mean(axis=1).min() > reach**2)
+
+    @cached_property
+    def _ends(self) -> Array:
+        return (np.array(as_range(self.typical.saturation, "saturation")) - self.centre) / self.span
+
+    @cached_property
+    def _neighbourhood(self) -> tuple[Array, Array, float]:
+        design = self.basis.design(self.basis.knots)
+        values = np.clip(self.curves @ design.T, *self._ends)
+        distances = np.sort(((values[:, None] - values) ** 2).mean(axis=2))[:, 1] ** 0.5
+        few = 1.0 + 24.0 / len(values) ** 2  # A handful of units may be close by chance.
+        return (
+            design,
+            values,
+            2.5 * few * float(np.quantile(distances, 0.9)) + self.noise / self.span,
+        )
 
     def _unit(self, curve: Array, pole: float) -> Actuator:
         spline = Spline(self.typical.spline.basis, nearest_with_shape(curve, self.may_turn))

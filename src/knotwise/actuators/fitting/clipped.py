@@ -88,7 +88,17 @@ class ClippedProblem:
         )
         rows[4:], lower[5:], (lower[0], upper[0]) = rises[:, :-1], -rises[:, -1], self.poles
         system, cholesky = np.empty((size + 1, size + 1)), np.empty((size, size))
-        terms = sums[0], sums[1], sums[2], self._penalty_terms(scaled), edges, poles, regions, bounds, states
+        terms = (
+            sums[0],
+            sums[1],
+            sums[2],
+            self._penalty_terms(scaled),
+            edges,
+            poles,
+            regions,
+            bounds,
+            states,
+        )
         buffers = system, cholesky, rows, lower[1:], np.empty((2, size))
 
         best, least, floor = None, math.inf, math.inf

@@ -18,7 +18,7 @@ from .problem import Problem, prepare
 from .sensitivity import SPEED
 
 MAX_EXCITATION_ROWS, MAX_PLANNED_ROWS = 10_000_000, 10_000
-_SCENARIOS, _SHARE = 8, 0.1
+_SCENARIOS, _SHARE = 8, 0.01
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 

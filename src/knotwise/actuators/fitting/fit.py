@@ -122,6 +122,7 @@ def _with_prior(
     else:
         own = _learn(logs, dynamics, known)
         fit, unlike = fit_long(own_trial(problem, own, scales, prior.basis), prior, start)
+    unlike = unlike or prior.is_far(fit.coefficients)
     outside = max(-problem.command.min(), problem.command.max() - 1.0) > 0.05
     if own is None and (outside or unlike) and fit.trial.readings >= 12:
         own = _learn(logs, "lag" if dynamics == "auto" else dynamics, known)

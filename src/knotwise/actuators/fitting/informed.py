@@ -51,6 +51,12 @@ class Informed:
         limit = count * (1.0 - 2.0 / (9.0 * count) + 3.1 * math.sqrt(2.0 / (9.0 * count))) ** 3
         return self.posterior.misfit > limit
 
+    @property
+    def coefficients(self) -> Array:
+        """The posterior mean of the curve."""
+        candidate = self.trial.candidate
+        return candidate.coefficients + self.posterior.step[len(candidate.free) :]
+
     def evidence(self, scales: Scales) -> Evidence:
         """Return the standard errors of the posterior."""
         free, covariance = self.trial.candidate.free, self.posterior.covariance
@@ -65,8 +71,7 @@ class Informed:
     def estimate(self, may_turn: bool) -> Candidate:
         """Return the candidate nearest the posterior mean whose curve has a proper shape."""
         trial, step = self.trial, self.posterior.step
-        free, coefficients = len(trial.candidate.free), trial.candidate.coefficients
-        mean = coefficients + step[free:]
+        free, mean = len(trial.candidate.free), self.coefficients
         shape = shape_of(mean, may_turn)
         slack = shape * (mean[1:] - mean[:-1])
         if slack.min() < 0.0:
@@ -187,7 +192,8 @@ def fit_long(trial: Trial, prior: Prior, typical: Candidate) -> tuple[Informed, 
 
 
 def _is_unlike(broad: Informed, usual: Informed) -> bool:
-    return broad.posterior.widening > _WIDENINGS[0] and broad.cost + 14.0 < usual.cost
+    margin = 14.0 if broad.posterior.widening > _WIDENINGS[0] else 60.0
+    return broad.cost + margin < usual.cost
 
 
 def _cost(fit: Informed) -> float:
