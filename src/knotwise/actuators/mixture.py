@@ -154,7 +154,7 @@ class Posterior:
         return np.asarray(self._root @ white @ self._root.T)
 
     def scenarios(self, count: int) -> list["Posterior"]:
-        """Return `count` single components, spread over the mixture in proportion to its weights."""
+        """Return `count` single components, picked in proportion to their weights."""
         picks = self._weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)
         shifts = (self._means - self._weights @ self._means) @ self._damping @ self._root.T
         alone = np.eye(len(self._weights))

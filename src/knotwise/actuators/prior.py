@@ -118,7 +118,8 @@ class Prior(Saved):
 
     @cached_property
     def _ends(self) -> Array:
-        return (np.array(as_range(self.typical.saturation, "saturation")) - self.centre) / self.span
+        ends = np.array(as_range(self.typical.saturation, "saturation"))
+        return np.asarray((ends - self.centre) / self.span)
 
     @cached_property
     def _neighbourhood(self) -> tuple[Array, Array, float]:

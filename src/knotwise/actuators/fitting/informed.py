@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..._core.arrays import Array
 from ..._core.errors import FitError
 from ..._core.solvers import solve_quadratic
 from ..dynamics import Dynamics
