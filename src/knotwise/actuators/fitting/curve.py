@@ -40,7 +40,7 @@ def refine(trial: Trial) -> Trial:
         )
         worth = detail @ trial.gram[free:-1, free:-1] @ detail
         chance = correlation_rows(trial) / trial.readings
-        share = max(min(0.05, 500.0 * chance), 20.0 * chance)
+        share = max(min(0.05, 100.0 * chance), 20.0 * chance)
         if worth < share * trial.squares + 1e4 * FLOOR * trial.readings:
             break
         trial = _with_cells(trial, 2 * basis.cells)
