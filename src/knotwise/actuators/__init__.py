@@ -4,6 +4,7 @@ from .compensator import Compensator
 from .conditions import Condition
 from .dynamics import Dynamics
 from .fitting import ClippedProblem, excitation, fit_actuator, learn_prior, next_commands
+from .geometry import distance, nearest
 from .model import Actuator
 from .prior import Prior
 
@@ -14,8 +15,10 @@ __all__ = [
     "Condition",
     "Dynamics",
     "Prior",
+    "distance",
     "excitation",
     "fit_actuator",
     "learn_prior",
+    "nearest",
     "next_commands",
 ]
