@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._core.errors import ArgumentError, FileError, FitError, KnotwiseError, LogError
     from ._loading import load
-    from .actuators import Actuator, Prior, excitation, fit_actuator, learn_prior, next_commands
+    from .actuators import (
+        Actuator,
+        Prior,
+        distance,
+        excitation,
+        fit_actuator,
+        learn_prior,
+        nearest,
+        next_commands,
+    )
+    from .fleet import fit_fleet
     from .logs import Log, read_log
     from .reports import plot, report
 
@@ -17,11 +27,14 @@ _HOMES = {
     "actuators": (
         "Actuator",
         "Prior",
+        "distance",
         "excitation",
         "fit_actuator",
         "learn_prior",
+        "nearest",
         "next_commands",
     ),
+    "fleet": ("fit_fleet",),
     "logs": ("Log", "read_log"),
     "reports": ("plot", "report"),
 }
@@ -35,10 +48,13 @@ __all__ = [
     "Log",
     "LogError",
     "Prior",
+    "distance",
     "excitation",
     "fit_actuator",
+    "fit_fleet",
     "learn_prior",
     "load",
+    "nearest",
     "next_commands",
     "plot",
     "read_log",

@@ -2,14 +2,16 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .errors import explained
+from .excite import excite
 from .fit import fit
+from .fleet import fleet
 from .score import score
 
 app = typer.Typer(
@@ -20,7 +22,8 @@ app = typer.Typer(
     # Help drawn by rich would take longer to import than the rest of the start-up.
     rich_markup_mode=None,
 )
-for command in (fit, score):
+_COMMANDS: tuple[Callable[..., None], ...] = fit, score, fleet, excite
+for command in _COMMANDS:
     app.command()(explained(command))
 
 

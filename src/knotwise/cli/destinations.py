@@ -27,6 +27,18 @@ class Destination:
         return usual or not head or self.mark in head
 
 
+class Commands(Destination):
+    """A table of commands, whose `mark` is the heading of their column."""
+
+    def may_replace(self, path: Path) -> bool:
+        """Tell whether the file at `path` is empty, or has had no readings added."""
+        with path.open("rb") as file:
+            head = file.read(4096)
+        timed = rb"time \(s\),%b\n(?:[-+.\de]+,[-+.\de]+\n)+" % re.escape(self.mark)
+        plain = rb"%b\n(?:[-+.\de]+\n)+" % re.escape(self.mark)
+        return not head or bool(re.fullmatch(timed + b"|" + plain, head[: head.rfind(b"\n") + 1]))
+
+
 MODEL = Destination("--save", (".json",), b'"format": "knotwise"')
 REPORT = Destination("--report", (".html", ".htm"), b'name="generator" content="knotwise')
 

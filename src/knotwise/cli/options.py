@@ -1,9 +1,15 @@
 """The arguments and options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from .._core.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from ..actuators.fitting.fit import DynamicsChoice
 
 
 def _text(flag: str, metavar: str, meaning: str) -> Any:
@@ -31,3 +37,30 @@ TimeUnit = Annotated[
 Sheet = Annotated[str | None, _text("--sheet", "NAME", "The sheet of a workbook.")]
 Decimal = Annotated[str | None, _text("--decimal", "MARK", "The decimal mark: '.' or ','.")]
 Encoding = Annotated[str | None, _text("--encoding", "NAME", "The encoding of a text file.")]
+PriorFile = Annotated[Path | None, _text("--prior", "FILE", "A prior.json from knotwise fleet.")]
+
+
+class Dynamics(StrEnum):
+    """The choices of `fit_actuator`, which is too slow to import for `--help`."""
+
+    AUTO = "auto"
+    LAG = "lag"
+    STATIC = "static"
+
+
+Static = Annotated[bool, typer.Option("--static", help="Take each row as a steady point.")]
+Structure = Annotated[
+    Dynamics | None,
+    typer.Option(help="auto (the default) keeps what the log supports; lag is one pole."),
+]
+Saturation = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="LOW HIGH", help="The output's known range; -inf or inf is an open end."),
+]
+
+
+def structure(static: bool, dynamics: Dynamics | None) -> "DynamicsChoice":
+    """Return what --static and --dynamics ask for together."""
+    if static and dynamics not in (None, Dynamics.STATIC):
+        raise ArgumentError(f"Give --static or --dynamics {dynamics}, not both.")
+    return "static" if static else (dynamics or Dynamics.AUTO).value

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ..reports.text import printable
 from .errors import INTERRUPTED
@@ -20,13 +20,13 @@ logger = logging.getLogger("knotwise")
 
 
 @contextmanager
-def working() -> Iterator[None]:
-    """Show what the "knotwise" logger reports. Write no files inside: Ctrl-C skips clean-up."""
+def working(abrupt: bool = True) -> Iterator[None]:
+    """Show what the "knotwise" logger reports. If `abrupt`, Ctrl-C skips all clean-up."""
     display, level = _Display(), logger.level
     logger.addHandler(display)
     logger.setLevel(logging.INFO)
     try:
-        with _exit_on_interrupt(display.close):
+        with _exit_on_interrupt(display.close) if abrupt else nullcontext():
             yield
     finally:
         logger.setLevel(level)

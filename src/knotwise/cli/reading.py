@@ -11,6 +11,7 @@ from .progress import logger
 
 if TYPE_CHECKING:
     from .._model import Model
+    from ..actuators import Prior
     from ..logs import Labels, Log
 
 
@@ -42,9 +43,17 @@ class Reader:
             say(f"{path}: {note}", "yellow")
         return log
 
-    def read_all(self, paths: Sequence[Path]) -> "list[Log]":
-        """Return logs that all have the signals of the first, even where those were inferred."""
-        first = self.read(paths[0])
+    def read_all(self, paths: Sequence[Path], prior: "Prior | None" = None) -> "list[Log]":
+        """Return logs that all have the signals of the first, even where those were inferred.
+
+        The columns that a `prior` was learned from are tried before any are inferred.
+        """
+        try:
+            first = self.read_for(prior.typical, paths[0]) if prior else self.read(paths[0])
+        except LogError as error:
+            if not prior or prior.typical.conditions or "has no column" not in str(error):
+                raise
+            first = self.read(paths[0])
         return [first, *map(self.naming(first.labels).read, paths[1:])]
 
     def read_for(self, model: "Model", path: Path) -> "Log":
@@ -67,6 +76,15 @@ class Reader:
             output=self.output or str(labels.output),
             conditions=self.conditions or [str(label) for label in labels.conditions],
         )
+
+
+def read_prior(path: Path) -> "Prior":
+    """Return the prior at `path`, and refuse a file of another kind."""
+    from .._core.files import read_saved
+    from ..actuators import Prior
+
+    prior: Prior = read_saved(path, {Prior.kind: Prior})
+    return prior
 
 
 def note_periods(model: "Model", logs: "Sequence[Log]") -> None:

@@ -1,5 +1,6 @@
 """`knotwise score`."""
 
+from .._core.errors import FileError
 from ..reports.text import quantity
 from . import options
 from .messages import show, show_json
@@ -30,6 +31,8 @@ def score(
         from .._loading import load
 
         model = load(model_file)
+        if not hasattr(model, "score"):
+            raise FileError(f"{model_file} holds a {model.kind}. Give a model from fit --save.")
         scored = [reader.read_for(model, path) for path in logs]
         note_periods(model, scored)
         logger.info("Scoring.")

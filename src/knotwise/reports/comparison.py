@@ -55,7 +55,7 @@ def compare(
     if seen:
         reason = "A test log is also among the fitted logs"
     elif refit is None:
-        reason = "The model holds no record of a fit, so it may or may not have seen these rows"
+        reason = "The model holds no record of a fit that can be repeated without these rows"
     elif (parts := split(logs, model.is_static)) is None:
         reason = "There are too few rows or command levels to hold any out"
     else:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 # An object's `kind` names a module with `draw(figure, subject, logs)` and
 # `describe(subject, logs, test, **options) -> Page`. Imports wait for first use, because
 # the command line needs `text` from this folder and must start without NumPy and matplotlib.
-_VIEWS = {"actuator": ".actuator.views"}
+_VIEWS = {"actuator": ".actuator.views", "prior": ".prior.views"}
 
 
 def plot(model: Any, log: "Logs | None" = None) -> "Figure":
-    """Return a pyplot figure of `model`, with the readings of `log` and its free run if given."""
+    """Return a pyplot figure of a model or a prior, with the readings of `log` if given."""
     views = _views(model)
     from .figures import pyplot_figure
 
@@ -31,7 +31,7 @@ def plot(model: Any, log: "Logs | None" = None) -> "Figure":
 
 def report(
     model: Any,
-    logs: "Logs",
+    logs: "Logs | None" = None,
     path: "PathLike | None" = None,
     *,
     test: "Logs | None" = None,
@@ -42,7 +42,7 @@ def report(
     Parameters
     ----------
     logs
-        The log or logs that the model was fitted to.
+        The log or logs that the model was fitted to. A prior needs none.
     test
         Logs that the fit never saw. Without them, the fit is repeated without a part of `logs`,
         and the page shows that part.

@@ -2,6 +2,10 @@
 
 import unicodedata
 
+UNLIKE_FLEET = (
+    "This unit is unlike the fleet of its prior. Check the unit, its wiring and the log's units, "
+    "and record more rows before you trust the model."
+)
 _DIRECTION_MARKS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 

@@ -15,7 +15,7 @@ from .. import accuracy, runs
 from ..comparison import Fit, compare
 from ..figures import WIDTH, picture
 from ..page import Headline, Page, Section
-from ..text import quantity
+from ..text import UNLIKE_FLEET, quantity
 from . import panels
 from .steady import SETTLED
 
@@ -38,9 +38,11 @@ def draw(figure: Figure, model: Actuator, logs: Logs | None) -> None:
     runs.draw_runs(figure.add_subfigure(grid[1]), shown, model.labels)
 
 
-def describe(model: Actuator, logs: Logs, test: Logs | None, refit: Fit | None = None) -> Page:
+def describe(
+    model: Actuator, logs: Logs | None, test: Logs | None, refit: Fit | None = None
+) -> Page:
     """Return the page of `model`, which was fitted to `logs`."""
-    fitted = as_logs(logs)
+    fitted = as_logs([] if logs is None else logs)
     tests = [] if test is None or test in ([], ()) else as_logs(test)
     plain: DynamicsChoice = "static" if model.is_static else "lag"
     fit_linear = partial(fit_actuator, dynamics=plain, curve="linear")
@@ -52,6 +54,7 @@ def describe(model: Actuator, logs: Logs, test: Logs | None, refit: Fit | None =
         subtitle=_subtitle(fitted, tests),
         headlines=[*accuracy.headlines(model, comparison, fitted), _speed(model)],
         cautions=[
+            *([UNLIKE_FLEET] if model.evidence and model.evidence.unlike_fleet else ()),
             *accuracy.cautions(comparison),
             *_command_cautions(model, fitted, tests),
             *_reach_cautions(model, fitted),
@@ -68,8 +71,8 @@ def describe(model: Actuator, logs: Logs, test: Logs | None, refit: Fit | None =
 
 
 def _implied_fit(model: Actuator) -> Fit | None:
-    """Return a fit that could have made `model`, or None for a model that was made by hand."""
-    if model.evidence is None:
+    """Return a fit that could have made `model`, or None if that took a prior or no fit at all."""
+    if model.evidence is None or model.evidence.unlike_fleet is not None:
         return None
     basis = model.spline.basis
     return partial(
