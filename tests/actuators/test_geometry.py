@@ -36,7 +36,7 @@ def prior():
 
 def test_clipped_gram_matches_adaptive_quadrature():
     def mean(a, b):
-        cuts = np.linspace(-1, 1, 41)[1:-1]
+        cuts = np.linspace(-1, 1, 201)[1:-1]
         return (
             quad(
                 lambda u: a.curve(u) * b.curve(u),
