@@ -43,7 +43,7 @@ def exhaustive(problem):
                 sparse.csc_matrix(np.vstack(constraints)),
                 np.concatenate(lower),
                 np.concatenate(upper),
-                **{"eps_abs": 1e-7, "eps_rel": 1e-7, "polishing": True, "verbose": False},
+                **{"eps_abs": 1e-7, "eps_rel": 1e-7, "verbose": False},
             )
             result = solver.solve(raise_error=False)
             if result.info.status == "solved":

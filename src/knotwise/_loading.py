@@ -4,8 +4,11 @@ from typing import Any
 
 from ._core.files import PathLike, read_saved
 from .actuators import Actuator, Prior
+from .adapt import AdaptiveCompensator
+from .adapt.snapshot import Snapshot
 
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
-    return read_saved(path, {kind.kind: kind for kind in (Actuator, Prior)})
+    saved = read_saved(path, {kind.kind: kind for kind in (Actuator, Prior, Snapshot)})
+    return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

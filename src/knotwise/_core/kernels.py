@@ -33,7 +33,7 @@ class Direct:
 
     call: Callable[..., float]
 
-    def __init__(self, function: Callable[..., float], signature: str) -> None:
+    def __init__(self, function: Callable[..., float], signature: Any) -> None:
         def first_call(*arguments: Any) -> float:
             self.call = cast(Any, function).compile(signature)
             return float(self.call(*arguments))

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core.arrays import Range, as_positive
+from .._core.arrays import Array, Range, as_positive
 from .._core.errors import ArgumentError
 from .._core.kernels import Direct
 from . import control
-from .conditions import MIN_GAIN, condition_index
+from .conditions import MIN_GAIN, Conditioned, condition_index
 from .feedback import feedback_share
 
 if TYPE_CHECKING:
@@ -49,15 +49,13 @@ class Compensator:
     ) -> None:
         self.model = model
         self.command_limits = model.limits(command_limits)
-        approach = 1.0
-        if response_time not in (None, 0):
-            approach = -math.expm1(-(model.dt or 1.0) / as_positive(response_time, "response_time"))
+        pace, approach = checked_settings(model, slew, response_time)
         branch = model.spline.branch(self.command_limits)
         self._initial = control.new_memory(
             model,
             self.command_limits,
             branch,
-            math.inf if slew is None else as_positive(slew, "slew"),
+            pace,
             approach,
             feedback_share(model, branch, approach),
         )
@@ -89,7 +87,7 @@ class Compensator:
         A condition keeps its last finite value, and starts at its logged median.
         """
         if conditions:
-            self._set_conditions(conditions)
+            set_conditions(self._memory, self.model, self._conditions, conditions)
         try:
             return _COMPENSATE.call(
                 self._memory, target, math.nan if measured is None else measured
@@ -99,14 +97,27 @@ class Compensator:
                 f"target and measured must be numbers, not {target!r} and {measured!r}."
             ) from None
 
-    def _set_conditions(self, values: Mapping[str, float]) -> None:
-        for name, value in values.items():
-            index = condition_index(self.model.labels, name)
-            if math.isfinite(value):
-                self._conditions[index] = value
-        gain, offset = 1.0, 0.0
-        for condition, value in zip(self.model.conditions, self._conditions.tolist(), strict=True):
-            gain += condition.gain * (value - condition.reference)
-            offset += condition.offset * (value - condition.reference)
-        self._memory[control.GAIN] = max(gain, MIN_GAIN)
-        self._memory[control.OFFSET] = offset
+
+def checked_settings(
+    model: "Actuator", slew: float | None, response_time: float | None
+) -> tuple[float, float]:
+    """Return the largest change of command in a step, and the share of the error that it closes."""
+    pace = math.inf if slew is None else as_positive(slew, "slew")
+    if response_time in (None, 0):
+        return pace, 1.0
+    return pace, -math.expm1(-(model.dt or 1.0) / as_positive(response_time, "response_time"))
+
+
+def set_conditions(
+    memory: Array, model: Conditioned, held: Array, values: Mapping[str, float]
+) -> None:
+    """Take the finite `values` into `held`, and write their effect on the curve to `memory`."""
+    for name, value in values.items():
+        index = condition_index(model.labels, name)
+        if math.isfinite(value):
+            held[index] = value
+    gain, offset = 1.0, 0.0
+    for condition, value in zip(model.conditions, held.tolist(), strict=True):
+        gain += condition.gain * (value - condition.reference)
+        offset += condition.offset * (value - condition.reference)
+    memory[control.GAIN], memory[control.OFFSET] = max(gain, MIN_GAIN), offset

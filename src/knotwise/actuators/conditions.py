@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from .._core.arrays import Array, as_array
 from .._core.errors import ArgumentError
 from .._model import Conditions
 from ..logs import Labels
-
-if TYPE_CHECKING:
-    from .model import Actuator
 
 MIN_GAIN = 0.05
 """No condition takes the curve's gain below this, so that the curve keeps its direction."""
@@ -31,6 +28,16 @@ class Condition:
             raise ArgumentError(f"{self} must be finite.")
 
 
+class Conditioned(Protocol):
+    """Anything with named conditions."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]: ...
+
+
 def condition_index(labels: Labels, name: str) -> int:
     """Return the position of the condition called `name`."""
     for index, label in enumerate(labels.conditions):
@@ -41,7 +48,7 @@ def condition_index(labels: Labels, name: str) -> int:
 
 
 def condition_effect(
-    model: "Actuator", values: Conditions, shape: tuple[int, ...]
+    model: Conditioned, values: Conditions, shape: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """Return the gain and offset on the curve, as scalars or with one entry for each of `shape`."""
     gain, offset = np.ones(()), np.zeros(())

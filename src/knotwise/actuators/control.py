@@ -66,12 +66,26 @@ def new_memory(
 @kernel
 def compensate(memory: Array, target: float, measured: float) -> float:
     """Take in `measured`, and return the command for `target`."""
-    table = memory[HISTORY + max(int(memory[LATENCY]), 1) :]
+    table = table_in(memory)
     if math.isnan(memory[TARGET]):
-        _start(memory, table, target, measured)
+        start(memory, table, target, measured)
     elif math.isfinite(measured):
         error = _plausible(memory, measured) - memory[HISTORY + int(memory[CURSOR])]
         memory[BIAS] += memory[FEEDBACK] * (error - memory[BIAS])
+    command = choose(memory, table, target)
+    apply(memory, table, command)
+    return command
+
+
+@kernel
+def table_in(memory: Array) -> Array:
+    """Return the part of `memory` that holds the curve's table."""
+    return memory[HISTORY + max(int(memory[LATENCY]), 1) :]
+
+
+@kernel
+def choose(memory: Array, table: Array, target: float) -> float:
+    """Return the command for `target`, from the state in `memory`."""
     target = _plausible(memory, target) if math.isfinite(target) else memory[TARGET]
     command = command_for(memory, table, _drive_for(memory, target))
     goal = target - memory[BIAS]
@@ -81,7 +95,6 @@ def compensate(memory: Array, target: float, measured: float) -> float:
         held = _settled(memory, table, memory[POSITION])
         if max(abs(goal - held), abs(goal - memory[LEVEL])) < memory[SLACK]:
             command = _limited(memory, memory[COMMAND])
-    apply(memory, table, command)
     return command
 
 
@@ -114,7 +127,7 @@ def apply(memory: Array, table: Array, command: float) -> None:
 
 
 @kernel
-def _start(memory: Array, table: Array, target: float, measured: float) -> None:
+def start(memory: Array, table: Array, target: float, measured: float) -> None:
     """Settle the model where the device rests, so that the first command makes no bump."""
     seen = measured if math.isfinite(measured) else target
     if math.isnan(memory[COMMAND]) and math.isfinite(seen):
