@@ -105,8 +105,12 @@ def learn(
 
     drive = row.gain * weighted(mean, CURVE, at) + row.offset
     gap, pull, keep = _move(form, mean, saturate(form, drive), mean[SPEED])
-    # A gap that is only the controller's answer to noise would teach a wrong speed.
-    gap = gap if gap * gap > 0.2 * channel.noise + covariance[LEVEL, LEVEL] else 0.0
+    if abs(row.position - channel.anchor) > 0.5:
+        channel.anchor, channel.still = row.position, 0
+    channel.still += 1
+    if channel.still > 40:
+        # A held command only moves in answer to noise, which would teach a wrong slope and speed.
+        at, gap = place(channel.anchor), 0.0
     first = CURVE + at[0]
     hidden = (drive - saturate(form, drive)) ** 2 > 4.0 * covariance[first + 1, first + 1]
     reach = 0.0 if hidden else pull * row.gain

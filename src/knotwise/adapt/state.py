@@ -59,7 +59,15 @@ CHANNEL = np.dtype(
             for name in (
                 *("centre", "half", "rise", "fall", "probe"),
                 *("origin_speed", "speed_spread", "roughness"),
-                *("noise", "noise_rows", "spike_chance", "drift", "trend", "last_reading"),
+                *(
+                    "noise",
+                    "noise_rows",
+                    "spike_chance",
+                    "drift",
+                    "trend",
+                    "anchor",
+                    "last_reading",
+                ),
             )
         ],
         *[
@@ -68,6 +76,7 @@ CHANNEL = np.dtype(
                 *("step", "event_count", "model_count"),
                 "slot",  # Where the law in control is stored, or -1 while it is on trial.
                 "resting",  # Whether the next reading is the first since a start.
+                "still",  # The rows for which the command has stayed near `anchor`.
                 "dwell",  # The informative rows since it took control.
                 *("strays", "repeats", "short_repeats"),
             )
