@@ -13,6 +13,8 @@ from .actuators import learn_prior as learn_prior
 from .actuators import nearest as nearest
 from .actuators import next_commands as next_commands
 from .adapt import AdaptiveCompensator as AdaptiveCompensator
+from .adapt import Referee as Referee
+from .adapt import compare as compare
 from .adapt import monitor as monitor
 from .fleet import fit_fleet as fit_fleet
 from .logs import Log as Log

@@ -1,7 +1,20 @@
 """Noticing, learning and remembering changes in an actuator."""
 
+from .comparing import Comparison, Contrast, Referee, Trial, compare, contrast
 from .compensator import AdaptiveCompensator
 from .events import Event
 from .monitor import Spell, Timeline, monitor
 
-__all__ = ["AdaptiveCompensator", "Event", "Spell", "Timeline", "monitor"]
+__all__ = [
+    "AdaptiveCompensator",
+    "Comparison",
+    "Contrast",
+    "Event",
+    "Referee",
+    "Spell",
+    "Timeline",
+    "Trial",
+    "compare",
+    "contrast",
+    "monitor",
+]

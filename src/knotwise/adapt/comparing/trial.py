@@ -1,0 +1,69 @@
+"""One running comparison, in which each pair of forecasts is sealed before its reading."""
+
+import math
+
+from ..._core.arrays import as_positive, as_signal
+from ..._core.errors import ArgumentError
+from . import sequence
+from .sequence import Verdict
+
+
+class Trial:
+    """Compares any two forecasters: `seal` their forecasts, then `reveal` the reading.
+
+    It ends at its first verdict, or undecided after `patience` rows, counting those without a
+    reading. `level`, `noise` and the attributes are as for `compare`, at the latest row.
+    """
+
+    def __init__(
+        self, *, level: float = 0.95, noise: float | None = None, patience: int | None = None
+    ) -> None:
+        self._risk, self._noise = sequence.risk_of(level), sequence.stated_noise(noise)
+        self._rows_left = math.inf if patience is None else as_positive(patience, "patience")
+        self._tally = sequence.new_tally()
+        self._sealed: list[float] = []
+        self.level, self.gain, self.low, self.high = level, 0.0, -math.inf, math.inf
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the rows so far say of the new forecaster."""
+        return sequence.verdict_of(self.low, self.high)
+
+    @property
+    def rows(self) -> int:
+        """How many readings have been revealed."""
+        return int(self._tally[sequence.ROWS])
+
+    @property
+    def ended(self) -> bool:
+        """Whether there is a verdict, or patience has run out."""
+        return self.verdict != "undecided" or self._rows_left <= 0
+
+    def seal(self, old: float, new: float) -> None:
+        """Fix both forecasts of the next reading."""
+        if self.ended:
+            raise ArgumentError(f"This trial has ended as {self.verdict!r}. Start another.")
+        if self._sealed:
+            raise ArgumentError("Forecasts are already sealed. Reveal their reading first.")
+        self._sealed = as_signal([old, new], "The pair of forecasts").tolist()
+
+    def reveal(self, reading: float | None) -> Verdict:
+        """Score the sealed forecasts against `reading`, which is None or NaN if it was lost."""
+        if not self._sealed:
+            raise ArgumentError("No forecasts are sealed. Call seal before the reading arrives.")
+        reading = as_reading(reading)
+        (old, new), self._sealed = self._sealed, []
+        self._rows_left -= 1
+        if not math.isnan(reading):
+            gain, width = sequence.take_row(self._tally, old, new, reading, self._risk, self._noise)
+            self.gain, self.low, self.high = gain, gain - width, gain + width
+        return self.verdict
+
+    def __repr__(self) -> str:
+        bounds = f"{self.low:.3g} to {self.high:.3g}"
+        return f"<Trial: {self.verdict} after {self.rows} rows, gain {bounds}>"
+
+
+def as_reading(reading: float | None) -> float:
+    """Return `reading` as a float, with NaN for none."""
+    return float(as_signal([math.nan if reading is None else reading], "reading", gaps=True)[0])
