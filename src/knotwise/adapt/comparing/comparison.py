@@ -32,7 +32,7 @@ class Comparison:
     gain: Array = field(repr=False)
     """After each row, the old model's mean squared error less the new one's."""
     low: Array = field(repr=False)
-    """With `high`, bounds on the gain without noise. They are infinite for the first 7 rows."""
+    """With `high`, bounds on the gain without noise. They are infinite for the first 15 rows."""
     high: Array = field(repr=False)
 
 

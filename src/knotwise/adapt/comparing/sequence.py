@@ -24,12 +24,12 @@ Verdict = Literal["better", "worse", "undecided"]
 ROWS, OLD_SQUARES, NEW_SQUARES, GAIN, DISTANCE, NOISE, _BLOCKS = range(7)
 """A tally is flat: these figures, then for each model and block length the three sums below."""
 _OPEN, _TOTAL, _SQUARES = range(3)
-_LENGTHS, _LEAST_BLOCKS, _LEAST_ROWS = 40, 4, 8
+_LENGTHS, _LEAST_BLOCKS, _LEAST_ROWS = 40, 4, 16
 _TUNING = 4.0
 """Makes the bound tightest about where an exact new model would first be seen to win."""
 _NOISE_RISK = 0.1
 """The share of the risk that each model's residuals spend on bounding the noise."""
-_CAUTION = 16.0
+_CAUTION = 32.0
 """A long-run variance from this few independent stretches is doubled."""
 
 
@@ -150,7 +150,7 @@ def _long_run_variance(tally: Array, model: int) -> float:
         scatter = tally[at + _SQUARES] - tally[at + _TOTAL] ** 2 / blocks
         most = max(most, scatter / (blocks - 1) / (1 << length))
         first = most if length == 0 else first
-    if first <= 0.0:
-        return 0.0
-    stretches: float = tally[ROWS] * first / most
-    return most * (1.0 + _CAUTION / stretches)
+    stretches = tally[ROWS] * first / most if first > 0.0 else tally[ROWS]
+    # Until many independent stretches have passed, a lasting residual may be a slow disturbance.
+    lasting = tally[_BLOCKS + 3 * model * _LENGTHS + _TOTAL] ** 2 / tally[ROWS]
+    return float(most + (_CAUTION / stretches) ** 2 * (most + lasting))
