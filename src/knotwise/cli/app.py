@@ -8,10 +8,12 @@ from typing import Annotated
 
 import typer
 
+from .compare import compare
 from .errors import explained
 from .excite import excite
 from .fit import fit
 from .fleet import fleet
+from .monitor import monitor
 from .score import score
 
 app = typer.Typer(
@@ -22,7 +24,7 @@ app = typer.Typer(
     # Help drawn by rich would take longer to import than the rest of the start-up.
     rich_markup_mode=None,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = fit, score, fleet, excite
+_COMMANDS: tuple[Callable[..., None], ...] = fit, score, fleet, excite, monitor, compare
 for command in _COMMANDS:
     app.command()(explained(command))
 

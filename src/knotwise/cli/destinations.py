@@ -41,6 +41,7 @@ class Commands(Destination):
 
 MODEL = Destination("--save", (".json",), b'"format": "knotwise"')
 REPORT = Destination("--report", (".html", ".htm"), b'name="generator" content="knotwise')
+PLOT = Destination("--plot", (".png",), b"Software\0knotwise")
 
 
 def check_destinations(outputs: dict[Destination, Path | None], inputs: Sequence[Path]) -> None:
@@ -63,6 +64,8 @@ def _problem(destination: Destination, path: Path, taken: list[tuple[Path, str]]
     for other, role in taken:
         if target == _real(other) or (target.exists() and other.exists() and path.samefile(other)):
             return f"it is {role}. Choose another name"
+    if destination is PLOT and path.suffix.lower() not in PLOT.suffixes:
+        return "the plot is a PNG image. End its name with .png"
     if not target.parent.is_dir():
         return f"the folder {path.parent} does not exist. Create it, or choose another"
     if not os.access(target.parent, os.W_OK | os.X_OK):

@@ -15,6 +15,7 @@ from .destinations import MODEL, REPORT, check_destinations
 from .messages import say, show, show_json
 from .progress import logger, working
 from .reading import Reader, note_periods, read_prior
+from .writing import write, write_model
 
 if TYPE_CHECKING:
     from ..actuators import Actuator, Prior
@@ -24,7 +25,6 @@ Tests = Annotated[
     list[Path] | None, typer.Option(metavar="LOG", help="A log to test on, not fit. Repeatable.")
 ]
 Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the model as JSON.")]
-Report = Annotated[Path | None, typer.Option(metavar="HTML", help="Write the report page.")]
 
 
 def fit(
@@ -40,7 +40,7 @@ def fit(
     prior: options.PriorFile = None,
     test: Tests = None,
     save: Save = None,
-    report: Report = None,
+    report: options.Report = None,
     json: options.Json = False,
     time_unit: options.TimeUnit = None,
     sheet: options.Sheet = None,
@@ -70,7 +70,8 @@ def fit(
         page = make_report(model, fitted, test=tests, refit=learn) if report else ""
     if len(paths) > 2:
         say(f"Fitted {_listed(logs)}" + (f"; tested on {_listed(test)}." if test else "."))
-    _write(model, save, page, report)
+    write_model(save, model)
+    write(report, page, "report")
     if kinship.get("unlike_fleet"):
         say(UNLIKE_FLEET, "yellow")
     if json:
@@ -96,17 +97,6 @@ def _kinship(model: "Actuator", prior: "Prior") -> dict[str, Any]:
     with suppress(ArgumentError):
         closest = nearest(model, prior)._asdict()
     return {"unlike_fleet": model.evidence and model.evidence.unlike_fleet, "nearest": closest}
-
-
-def _write(model: "Actuator", save: Path | None, page: str, report: Path | None) -> None:
-    from .._core.files import write_atomically
-
-    if save:
-        model.save(save)
-        say(f"Wrote the model to {save}.")
-    if report:
-        write_atomically(report, page)
-        say(f"Wrote the report to {report}.")
 
 
 def _figures(model: "Actuator") -> dict[str, Any]:

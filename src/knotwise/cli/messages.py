@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -18,11 +18,12 @@ def say(message: str, style: str = "") -> None:
     _print(sys.stderr, [(message, style)])
 
 
-def show(title: str, facts: Mapping[str, str]) -> None:
+def show(title: str, facts: Mapping[str, str] | Sequence[tuple[str, str]]) -> None:
     """Print a result for people: a title over aligned headings and phrases."""
     _print(sys.stdout, [(title, "bold")])
-    width = max(len(heading) for heading in facts)
-    for heading, phrase in facts.items():
+    lines = list(facts.items()) if isinstance(facts, Mapping) else facts
+    width = max(len(heading) for heading, _ in lines)
+    for heading, phrase in lines:
         _print(sys.stdout, [(f"  {heading:<{width}}  ", "dim"), (phrase, "")])
 
 

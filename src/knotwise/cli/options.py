@@ -20,8 +20,11 @@ Logs = Annotated[
     list[Path],
     typer.Argument(metavar="LOG", help="CSV, TSV, xlsx, mat, npz or parquet files."),
 ]
+OneLog = Annotated[Path, typer.Argument(metavar="LOG", help="A log of the device.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from fit --save.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Report = Annotated[Path | None, _text("--report", "HTML", "Write the report page.")]
+Plot = Annotated[Path | None, _text("--plot", "PNG", "Write the plot.")]
 
 Command = Annotated[str | None, _text("--command", "COLUMN", "What the device was told to do.")]
 Output = Annotated[str | None, _text("--output", "COLUMN", "What was measured.")]

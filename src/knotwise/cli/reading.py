@@ -11,7 +11,7 @@ from .progress import logger
 
 if TYPE_CHECKING:
     from .._model import Model
-    from ..actuators import Prior
+    from ..actuators import Actuator, Prior
     from ..logs import Labels, Log
 
 
@@ -68,14 +68,27 @@ class Reader:
                 raise
         return reader.read(path)
 
-    def naming(self, labels: "Labels") -> Self:
-        """Return a reader that takes from `labels` each signal that no option names."""
+    def naming(self, labels: "Labels", *others: "Labels") -> Self:
+        """Return a reader that takes from `labels` each signal that no option names.
+
+        The conditions of `others` are read too.
+        """
+        conditions = {c.name: str(c) for each in (labels, *others) for c in each.conditions}
         return replace(
             self,
             command=self.command or str(labels.command),
             output=self.output or str(labels.output),
-            conditions=self.conditions or [str(label) for label in labels.conditions],
+            conditions=self.conditions or list(conditions.values()),
         )
+
+
+def read_actuator(path: Path) -> "Actuator":
+    """Return the actuator model at `path`, and refuse a file of another kind."""
+    from .._core.files import read_saved
+    from ..actuators import Actuator
+
+    model: Actuator = read_saved(path, {Actuator.kind: Actuator})
+    return model
 
 
 def read_prior(path: Path) -> "Prior":

@@ -16,17 +16,30 @@ if TYPE_CHECKING:
 # An object's `kind` names a module with `draw(figure, subject, logs)` and
 # `describe(subject, logs, test, **options) -> Page`. Imports wait for first use, because
 # the command line needs `text` from this folder and must start without NumPy and matplotlib.
-_VIEWS = {"actuator": ".actuator.views", "prior": ".prior.views"}
+_VIEWS = {
+    "actuator": ".actuator.views",
+    "prior": ".prior.views",
+    "timeline": ".timeline.views",
+    "comparison": ".verdict.views",
+}
 
 
 def plot(model: Any, log: "Logs | None" = None) -> "Figure":
-    """Return a pyplot figure of a model or a prior, with the readings of `log` if given."""
+    """Return a pyplot figure of a model, a prior or a result, with the readings of any `log`."""
     views = _views(model)
     from .figures import pyplot_figure
 
     with pyplot_figure() as figure:
         views.draw(figure, model, log)
     return figure
+
+
+def png(subject: Any) -> bytes:
+    """Return the `plot` of `subject` as a PNG file, without pyplot."""
+    from .figures import rendered
+
+    views = _views(subject)
+    return rendered(lambda figure: views.draw(figure, subject, None), "png", Software="knotwise")
 
 
 def report(
@@ -42,7 +55,7 @@ def report(
     Parameters
     ----------
     logs
-        The log or logs that the model was fitted to. A prior needs none.
+        The log or logs that the model was fitted to. A prior or a result needs none.
     test
         Logs that the fit never saw. Without them, the fit is repeated without a part of `logs`,
         and the page shows that part.
@@ -60,6 +73,12 @@ def report(
     if path is not None:
         write_atomically(path, html)
     return html
+
+
+def refuse_logs(result: Any, *logs: "Logs | None") -> None:
+    """Refuse `logs` beside a `result` that was made from logs of its own."""
+    if any(log is not None for log in logs):
+        raise ArgumentError(f"A {result.kind} takes no further log. Name a report's file by path=.")
 
 
 def _views(subject: Any) -> ModuleType:

@@ -61,13 +61,21 @@ def pyplot_figure() -> Iterator[Figure]:
 
 def picture(draw: Callable[[Figure], object], height: float) -> str:
     """Return what `draw` puts on a figure `height` inches tall as a data URL, without pyplot."""
+    image = rendered(draw, "svg", height, Date=None)
+    return "data:image/svg+xml;base64," + base64.b64encode(image).decode()
+
+
+def rendered(
+    draw: Callable[[Figure], object], form: str, height: float = WIDTH, **metadata: str | None
+) -> bytes:
+    """Return what `draw` puts on a figure as a file of the format `form`, without pyplot."""
     image = io.BytesIO()
     with matplotlib.style.context(["default", _STYLE, _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((WIDTH, height), layout="constrained")
         draw(figure)
-        figure.savefig(image, format="svg", dpi=170, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+        figure.savefig(image, format=form, dpi=170, metadata=metadata)
+    return image.getvalue()
 
 
 def name_axes(axes: Axes, x: object = "", y: object = "", title: object = "") -> None:

@@ -1,0 +1,1 @@
+"""The words, the plot and the page of a comparison of two models."""
