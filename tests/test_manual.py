@@ -7,7 +7,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "docs/actuators.md", "docs/priors.md", "docs/adapting.md"]
+PAGES = [
+    "README.md",
+    "docs/actuators.md",
+    "docs/priors.md",
+    "docs/adapting.md",
+    "docs/predictive-control.md",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -5,6 +5,7 @@ from ._core.errors import KnotwiseError as KnotwiseError
 from ._core.errors import LogError as LogError
 from ._loading import load as load
 from .actuators import Actuator as Actuator
+from .actuators import Mechanics as Mechanics
 from .actuators import Prior as Prior
 from .actuators import distance as distance
 from .actuators import excitation as excitation
@@ -16,8 +17,11 @@ from .adapt import AdaptiveCompensator as AdaptiveCompensator
 from .adapt import Referee as Referee
 from .adapt import compare as compare
 from .adapt import monitor as monitor
+from .adapt import patch as patch
+from .adapt import verify_patch as verify_patch
 from .fleet import fit_fleet as fit_fleet
 from .logs import Log as Log
 from .logs import read_log as read_log
+from .mpc import PredictiveController as PredictiveController
 from .reports import plot as plot
 from .reports import report as report

@@ -5,6 +5,7 @@ from .conditions import Condition
 from .dynamics import Dynamics
 from .fitting import ClippedProblem, excitation, fit_actuator, learn_prior, next_commands
 from .geometry import distance, nearest
+from .mechanics import Mechanics
 from .model import Actuator
 from .prior import Prior
 
@@ -14,6 +15,7 @@ __all__ = [
     "Compensator",
     "Condition",
     "Dynamics",
+    "Mechanics",
     "Prior",
     "distance",
     "excitation",

@@ -41,6 +41,8 @@ class Evidence:
     """Whether the unit is unlike those of its prior; None if it was fitted without one."""
     accounting: Accounting | None = None
     """The record of the global clipped fit, where one gave the start."""
+    sensor_noise: tuple[float, ...] = ()
+    """For a fit through mechanics, the standard deviation of each sensor in its own unit."""
 
     def __post_init__(self) -> None:
         spread = frozen(as_signal(self.curve_spread, "curve_spread"))

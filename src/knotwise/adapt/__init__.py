@@ -4,6 +4,7 @@ from .comparing import Comparison, Contrast, Referee, Trial, compare, contrast
 from .compensator import AdaptiveCompensator
 from .events import Event
 from .monitor import Spell, Timeline, monitor
+from .repair import Verification, patch, verify_patch
 
 __all__ = [
     "AdaptiveCompensator",
@@ -14,7 +15,10 @@ __all__ = [
     "Spell",
     "Timeline",
     "Trial",
+    "Verification",
     "compare",
     "contrast",
     "monitor",
+    "patch",
+    "verify_patch",
 ]

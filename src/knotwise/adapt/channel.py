@@ -10,13 +10,14 @@ import numpy as np
 from .._core.arrays import Array, Range, as_range
 from .._core.errors import ArgumentError
 from .._core.kernels import Direct
-from ..actuators import Actuator, Prior
+from ..actuators import Actuator, Mechanics, Prior, control
 from ..actuators.compensator import checked_settings
 from ..actuators.evidence import Evidence
 from ..actuators.shape import nearest_with_shape
 from ..splines import Spline
 from . import steering
 from .events import Event, Kind
+from .sensing import ForceObserver
 from .start import first_state
 from .state import CHANNEL, EVENTS, RIVAL, ROW, SPEED
 
@@ -40,6 +41,7 @@ class Settings:
     response_time: float | None
     capacity: int
     probe: float
+    mechanics: Mechanics | None = None
 
     def __post_init__(self) -> None:
         as_range(self.command_limits, "command_limits")
@@ -58,6 +60,14 @@ class Channel:
         self.model, self.settings = model, settings
         pace, approach = checked_settings(model, settings.slew, settings.response_time)
         limits, capacity, probe = settings.command_limits, settings.capacity, settings.probe
+        self.observer = None
+        if settings.mechanics is not None:
+            settings.mechanics.require_period(model.dt, "The model")
+            self.observer = ForceObserver(model, settings.mechanics)
+            # To the filters, the observer is a late and noisy force sensor.
+            late = replace(model.dynamics, latency=model.dynamics.latency + self.observer.delay)
+            evidence = model.evidence and replace(model.evidence, noise=self.observer.noise)
+            model = replace(model, dynamics=late, evidence=evidence)
         self.arrays, scaled = first_state(model, prior, limits, pace, approach, capacity, probe)
         self.basis, self.conditions = scaled.spline.basis, scaled.conditions
         self.labels = model.labels
@@ -66,6 +76,14 @@ class Channel:
     def state(self) -> Any:
         """The channel's record of `state.CHANNEL`."""
         return self.arrays.channels[0]
+
+    def step_through(self, observer: ForceObserver, target: float, sensors: Any) -> float:
+        """Take a step in which the force is not measured, but observed from `sensors`."""
+        command = ADAPT.call(*self.arrays[:4], target, observer.read(sensors))
+        observer.expect(
+            self.state["centre"] + self.state["half"] * self.arrays.memory[control.LEVEL]
+        )
+        return command
 
     def current(self) -> Actuator:
         """Return the law in control."""

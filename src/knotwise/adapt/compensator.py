@@ -9,7 +9,7 @@ import numpy as np
 from .._core.arrays import Range, as_array
 from .._core.errors import ArgumentError
 from .._core.files import PathLike
-from ..actuators import Actuator, Prior, control
+from ..actuators import Actuator, Mechanics, Prior, control
 from ..actuators.compensator import set_conditions
 from .channel import ADAPT, Channel, Settings
 from .events import Event
@@ -31,6 +31,9 @@ class AdaptiveCompensator:
     prior
         What a new law is likely to look like. By default it is `model` with another gain, bias,
         bend, dead zone and speed.
+    mechanics
+        For one channel with no force sensor. `measured` is then the mechanics' sensors, and the
+        target is still the force.
     capacity
         The most laws that a channel stores.
     probe
@@ -44,6 +47,7 @@ class AdaptiveCompensator:
         model: Actuator | Sequence[Actuator],
         *,
         prior: Prior | None = None,
+        mechanics: Mechanics | None = None,
         capacity: int = 8,
         probe: float = 0.0,
         command_limits: Range | None = None,
@@ -56,13 +60,15 @@ class AdaptiveCompensator:
             raise ArgumentError("model must be a model from fit_actuator, or a list of them.")
         if not isinstance(prior, Prior | None):
             raise ArgumentError("prior must come from learn_prior.")
-        options = slew, response_time, capacity, probe
+        if mechanics is not None and (several or not isinstance(mechanics, Mechanics)):
+            raise ArgumentError("mechanics must be a Mechanics, and goes with a single model.")
+        options = slew, response_time, capacity, probe, mechanics
         settings = [Settings(each.limits(command_limits), *options) for each in models]
         self._adopt([Channel(*pair, prior) for pair in zip(models, settings, strict=True)], several)
 
     def _adopt(self, channels: list[Channel], several: bool) -> None:
         self._channels, self._several = channels, several
-        self._arrays = channels[0].arrays[:4]
+        self._arrays, self._observer = channels[0].arrays[:4], channels[0].observer
 
     def step(
         self, target: Any, measured: Any = None, conditions: Mapping[str, float] | None = None
@@ -76,6 +82,8 @@ class AdaptiveCompensator:
         if self._several:
             return self._step_all(target, measured)
         try:
+            if self._observer:
+                return self._channels[0].step_through(self._observer, target, measured)
             return ADAPT.call(*self._arrays, target, math.nan if measured is None else measured)
         except TypeError:
             raise ArgumentError(
@@ -97,6 +105,8 @@ class AdaptiveCompensator:
     def reset(self) -> None:
         """Start again from a device at rest, keeping all that has been learned."""
         for channel in self._channels:
+            if channel.observer:
+                channel.observer.sensors[:] = math.nan
             channel.state["resting"] = 1
             channel.arrays.memory[control.COMMAND] = math.nan
 

@@ -46,7 +46,7 @@ class SavedChannel:
             values = np.array(self.state[name], dtype=np.float64)
             whole = target.dtype.kind == "i"
             largest = 2.0**53 if whole else 1e30
-            special = name in ("control", "rivals.odds", "rows.reading")
+            special = name in ("control", "rivals.odds", "rows.reading", "observer.sensors")
             if values.size != target.size or not (special or (np.abs(values) <= largest).all()):
                 raise ArgumentError(f"The state's field {name} has the wrong size or range.")
             values[np.abs(values) >= _LARGEST] *= np.inf
@@ -86,6 +86,8 @@ def _fields(channel: Channel) -> Iterator[tuple[str, Array]]:
         yield from _leaves(name, getattr(arrays, name))
     yield "control", arrays.memory[control.GAIN : control.CURSOR]
     yield "conditions", arrays.conditions
+    for name in ("sensors", "forces", "count") if channel.observer else ():
+        yield f"observer.{name}", getattr(channel.observer, name)
 
 
 def _leaves(name: str, values: Any) -> Iterator[tuple[str, Array]]:

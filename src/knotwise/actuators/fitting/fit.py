@@ -12,8 +12,10 @@ from ..._core.threads import one_thread
 from ..._model import Logs, as_logs, sources
 from ...logs import Log
 from ...splines import Basis
+from ..mechanics import Mechanics
 from ..model import Actuator
 from ..prior import Prior
+from ..sensorless import fit_through_mechanics
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
 from .candidate import Trial
 from .curve import FIRST_CELLS
@@ -34,6 +36,7 @@ def fit_actuator(
     dynamics: DynamicsChoice = "auto",
     saturation: Range | None = None,
     prior: Prior | None = None,
+    mechanics: Mechanics | None = None,
     curve: CurveChoice = "spline",
 ) -> Actuator:
     """Learn one model from a log or a list of logs, by minimising free-run error.
@@ -48,6 +51,9 @@ def fit_actuator(
         The output's range, where it is known. Either end may be None.
     prior
         What `learn_prior` found in earlier units. With it, a few rows are enough.
+    mechanics
+        Known mechanics whose sensors are the log's output. The model is then of the force that
+        drives them: a monotone curve and one lag.
     curve
         A spline with resolution and smoothing from the data, or a polynomial.
 
@@ -64,6 +70,17 @@ def fit_actuator(
             raise ArgumentError(f"{name} must be one of {get_args(kind)}, not {value!r}.")
     listed = as_logs(logs)
     known = None if saturation is None else as_range(saturation, "saturation")
+    if mechanics is not None:
+        if (
+            not isinstance(mechanics, Mechanics)
+            or prior
+            or curve != "spline"
+            or dynamics == "static"
+        ):
+            raise ArgumentError(
+                "mechanics must be a Mechanics, with no prior, curve or static fit."
+            )
+        return fit_through_mechanics(listed, mechanics, known)
     if prior is None:
         return _learn(listed, dynamics, known, curve)
     if not isinstance(prior, Prior) or curve != "spline":

@@ -1,0 +1,5 @@
+"""Predictive control of known mechanics through a calibrated actuator."""
+
+from .controller import Plan, PredictiveController
+
+__all__ = ["Plan", "PredictiveController"]
