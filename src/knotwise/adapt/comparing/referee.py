@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Mapping
+from functools import partial
 
 from ..._core.arrays import as_positive, as_signal
 from ..._core.errors import ArgumentError
 from ..._model import WARMUP_ROWS, Model
 from .comparison import require_models
-from .sequence import Verdict, risk_of, stated_noise
+from .sequence import Verdict, risk_of
 from .trial import Trial, as_reading
 
 Row = tuple[float, float, Mapping[str, float]]
@@ -17,9 +18,9 @@ class Referee:
     """Holds a `model`, and replaces it only by a proposal that forecasts later rows better.
 
     Proposal k spends 1 / (k (k + 1)) of the risk, so with probability `level` no verdict is ever
-    wrong, however many are made. `noise` is as for `compare`. A proposal is dropped if it is still
-    undecided after `patience` rows. Forecasts run free for up to `horizon` rows, which should be
-    several times the dead time and the time constant.
+    wrong, however many are made. `noise`, `patience` and `earliest` are as for each `Trial`.
+    Forecasts run free for up to `horizon` rows, which should be several times the dead time and the
+    time constant.
     """
 
     def __init__(
@@ -29,12 +30,13 @@ class Referee:
         level: float = 0.95,
         noise: float | None = None,
         patience: int = 1000,
+        earliest: int = 100,
         horizon: int = 200,
     ) -> None:
         require_models(model)
-        stated_noise(noise)
-        self._risk, self._noise = risk_of(level), noise
-        self._patience = int(as_positive(patience, "patience"))
+        self._risk = risk_of(level)
+        self._start = partial(Trial, noise=noise, patience=patience, earliest=earliest)
+        self._start()  # Bad settings should fail here, and not at the first proposal.
         self._rows: deque[Row] = deque(maxlen=WARMUP_ROWS + int(as_positive(horizon, "horizon")))
         self.model, self.proposals = model, 0
         self.proposal: Model | None = None
@@ -49,7 +51,7 @@ class Referee:
             model = model.resample(self.model.dt)
         self.proposal, self.proposals = model, self.proposals + 1
         level = 1.0 - self._risk / (self.proposals * (self.proposals + 1))
-        self.trial = Trial(level=level, noise=self._noise, patience=self._patience)
+        self.trial = self._start(level=level)
 
     def step(
         self, command: float, reading: float | None, conditions: Mapping[str, float] | None = None

@@ -30,7 +30,7 @@ _TUNING = 4.0
 _NOISE_RISK = 0.1
 """The share of the risk that each model's residuals spend on bounding the noise."""
 _CAUTION = 32.0
-"""A long-run variance from this few independent stretches is doubled."""
+"""With fewer independent stretches than this, the long-run variance is more than doubled."""
 
 
 def new_tally() -> Array:

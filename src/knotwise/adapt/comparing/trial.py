@@ -11,15 +11,25 @@ from .sequence import Verdict
 class Trial:
     """Compares any two forecasters: `seal` their forecasts, then `reveal` the reading.
 
-    It ends at its first verdict, or undecided after `patience` rows, counting those without a
-    reading. `level`, `noise` and the attributes are as for `compare`, at the latest row.
+    It ends at its first verdict from reading number `earliest` on, or undecided after `patience`
+    rows, counting those without a reading. A disturbance slower than the rows seen looks like model
+    error, so `earliest` should outlast the slowest.
+    `level`, `noise` and the attributes are as for `compare`, at the latest row.
     """
 
     def __init__(
-        self, *, level: float = 0.95, noise: float | None = None, patience: int | None = None
+        self,
+        *,
+        level: float = 0.95,
+        noise: float | None = None,
+        patience: int | None = None,
+        earliest: int = 1,
     ) -> None:
         self._risk, self._noise = sequence.risk_of(level), sequence.stated_noise(noise)
         self._rows_left = math.inf if patience is None else as_positive(patience, "patience")
+        self._earliest = as_positive(earliest, "earliest")
+        if self._earliest > self._rows_left:
+            raise ArgumentError(f"patience must be at least earliest, {earliest}, not {patience}.")
         self._tally = sequence.new_tally()
         self._sealed: list[float] = []
         self.level, self.gain, self.low, self.high = level, 0.0, -math.inf, math.inf
@@ -27,7 +37,8 @@ class Trial:
     @property
     def verdict(self) -> Verdict:
         """What the rows so far say of the new forecaster."""
-        return sequence.verdict_of(self.low, self.high)
+        early = self.rows < self._earliest
+        return "undecided" if early else sequence.verdict_of(self.low, self.high)
 
     @property
     def rows(self) -> int:
