@@ -102,7 +102,7 @@ class PredictiveController:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the past. The next step takes the mechanics to be at rest where the sensors say."""
+        """Forget the past. The next step takes the mechanics to rest where the sensors say."""
         rows, size = self._program.rows, len(self._system.b)
         self._memory, self._estimate = self._initial.copy(), np.zeros(size + 1)
         self._conditions = np.array([condition.reference for condition in self.model.conditions])
