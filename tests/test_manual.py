@@ -12,6 +12,7 @@ PAGES = [
     "docs/actuators.md",
     "docs/priors.md",
     "docs/adapting.md",
+    "docs/comparing.md",
     "docs/predictive-control.md",
 ]
 

@@ -1,0 +1,1 @@
+"""The paper's adaptive controllers, rebuilt from its description for `ablation.py`."""
