@@ -7,9 +7,10 @@ from scipy.optimize import least_squares
 
 import knotwise as kw
 import plants
-from knotwise.actuators.fitting.candidate import linearise
+from knotwise.actuators.fitting.candidate import curvature, linearise
 from knotwise.actuators.fitting.descent import advance
 from knotwise.actuators.fitting.problem import prepare
+from knotwise.actuators.fitting.smoothing import evidence_costs
 from knotwise.actuators.fitting.start import joint_start
 from knotwise.splines import Basis
 
@@ -48,6 +49,50 @@ def test_derivatives_match_finite_differences_for_every_slot():
     moved = [linearise(problem, advance(held, nudge)).prediction for nudge in nudges]
     columns = np.vstack([(np.array(moved) - trial.prediction) / 1e-7, trial.residual])
     assert_allclose(trial.folds.sum(axis=0), columns @ columns.T, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize(("latency", "degree", "cells"), [(0, 3, 16), (1, 1, 4), (7, 3, 40)])
+def test_derivatives_carry_across_gaps_runs_and_long_stretches(latency, degree, cells):
+    logs = [record(2500, pole=0.99), record(40, seed=1)]
+    outputs = np.where(np.arange(2500) % 700 < 300, np.nan, logs[0].output)
+    problem, _ = prepare([kw.Log(logs[0].command, outputs, dt=0.01), logs[1]], False, 0.01)
+    candidate = joint_start(problem, Basis(0.0, 1.0, cells, degree), latency).freed({3: 0.5})
+    trial = linearise(problem, candidate)
+    held, seen = replace(trial, lifts=0 * trial.lifts), ~np.isnan(problem.output - trial.prediction)
+    nudges = 1e-7 * np.eye(len(trial.gram) - 1)
+    moved = [linearise(problem, advance(held, nudge)).prediction for nudge in nudges]
+    columns = np.vstack([(np.array(moved) - trial.prediction)[:, seen] / 1e-7, trial.residual])
+    assert_allclose(trial.folds.sum(axis=0), columns @ columns.T, rtol=1e-3, atol=1e-5)
+
+
+def test_the_evidence_matches_a_direct_solve_at_each_smoothing():
+    problem, _ = prepare([record(hold=(1, 5))], False, None)
+    trial = linearise(problem, joint_start(problem, Basis(0.0, 1.0, 16), 1))
+    smoothings, costs, freedoms = evidence_costs(trial)
+    penalty, point = np.pad(curvature(trial.candidate.basis), (1, 0)), trial.candidate.coefficients
+    gram, point, direct = trial.gram[:-1, :-1], np.append(0.0, point), []
+    for smoothing, freedom in zip(smoothings, freedoms, strict=True):
+        hessian, pull = gram + smoothing * penalty, smoothing * penalty @ point
+        moment = trial.gram[-1, :-1] - pull
+        squares = trial.gram[-1, -1] + point @ pull - moment @ np.linalg.solve(hessian, moment)
+        doubt = max(np.log(squares / 2000 / smoothing / 3.0) / 2.0, 0.0) ** 2
+        volume = np.linalg.slogdet(hessian)[1] - 17 * np.log(smoothing)
+        direct.append(1996 * np.log(squares) + volume + doubt)
+        assert freedom == pytest.approx(1.0 + np.linalg.solve(hessian, gram).trace(), abs=1e-3)
+    assert_allclose(costs, direct - min(direct), atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("curve", "turns"),
+    [
+        (lambda u: np.tanh(2 * u) + 0.15 * u**2, True),
+        (lambda u: np.tanh(5 * u), False),
+        *((lambda u, top=top: np.minimum(u, top), False) for top in (0.6, 0.8, 0.88, 0.94)),
+    ],
+)
+def test_overwhelming_evidence_shows_a_slight_turn_but_ringing_is_none(curve, turns):
+    model = kw.fit_actuator(record(60_000, hold=(1, 5), curve=curve), dynamics="lag")
+    assert ("turning curve" in model.features) == turns
 
 
 def test_a_polynomial_fit_reaches_the_optimum_that_scipy_finds():

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from .._core.arrays import Array, Indices
 from .._core.errors import FitError
-from .._core.kernels import summing_kernel
-from .._core.solvers import factor, substitute
 from ..splines import Basis
+from .components import condition, whiten_factors
 
 NEIGHBOURS = 16
 _WIDENING = 1.5
@@ -43,13 +42,27 @@ def neighbours(basis: Basis, curves: Array) -> Indices:
 class Mixture:
     """Equally likely Gaussians with covariances `factors[i]' factors[i] + root root'`.
 
-    `means` and `factors` are in the coordinates that the shared `root` makes white.
+    `units` and `factors` are in the coordinates that the shared `root` makes white. Component i is
+    centred on the mean of `units[groups[i]]` by `weights`, and spanned by their distances from it
+    times `spreads`.
     """
 
     root: Array
     whiten: Array
-    means: Array
-    factors: Array
+    units: Array
+    groups: Indices
+    weights: Array
+    spreads: Array
+
+    @cached_property
+    def means(self) -> Array:
+        """The centre of each component."""
+        return np.asarray(self.weights @ self.units[self.groups])
+
+    @cached_property
+    def factors(self) -> Array:
+        """For each component, the rows that span it."""
+        return np.asarray((self.units[self.groups] - self.means[:, None]) * self.spreads[:, None])
 
     @classmethod
     def of(cls, basis: Basis, curves: Array, groups: Indices, detail: float) -> "Mixture":
@@ -63,19 +76,18 @@ class Mixture:
         )
         root = np.linalg.cholesky(shared)
         whiten = np.linalg.inv(root)
-        members = (curves @ whiten.T)[groups[:, :NEIGHBOURS]]
-        weights = 1.0 - np.arange(members.shape[1]) / NEIGHBOURS
+        groups = np.ascontiguousarray(groups[:, :NEIGHBOURS])
+        weights = 1.0 - np.arange(groups.shape[1]) / NEIGHBOURS
         weights /= weights.sum()
-        means = weights @ members
         spreads = np.sqrt(_WIDENING * weights / max(1.0 - float(weights @ weights), 0.5))
-        return cls(root, whiten, means, (members - means[:, None]) * spreads[:, None])
+        return cls(root, whiten, curves @ whiten.T, groups, weights, spreads)
 
     def draw(self, rng: np.random.Generator) -> Array:
         """Return the coefficients of one random curve.
 
         The shared part is drawn small: it is there to allow for surprises, not to describe units.
         """
-        index = rng.integers(len(self.means))
+        index = rng.integers(len(self.groups))
         white = 0.3 * rng.normal(size=len(self.root)) + self.means[index]
         white += rng.normal(size=self.factors.shape[1]) @ self.factors[index]
         return np.asarray(self.root @ white)
@@ -94,32 +106,28 @@ class Mixture:
         noise. The further parameters have independent priors, `offsets` away from their present
         values and `spreads` wide. `widening` multiplies the root.
         """
-        extra, (count, rank, _) = len(offsets), self.factors.shape
-        root = np.zeros((len(gram) - 1,) * 2)
+        extra, size, (count, rank) = len(offsets), len(gram) - 1, self.groups.shape
+        root = np.zeros((size, size))
         root[extra:, extra:] = self.root
-        root[range(extra), range(extra)] = spreads
-        information, moment = root.T @ gram[:-1, :-1] @ root, gram[-1, :-1] @ root
+        root.ravel()[: extra * (size + 1) : size + 1] = spreads
+        projected = gram[:, :-1].dot(root)
+        information, moment = root.T.dot(projected[:-1]), projected[-1]
         # The shared part is integrated out once, which leaves each component a small system.
-        damping, logarithm = _inverse(widening**2 * information + np.eye(len(root)))
-        information, pull = damping @ information, damping @ moment
-        means = np.empty((count, len(root)))
-        means[:, :extra], means[:, extra:] = (
-            offsets / spreads,
-            self.means - self.whiten @ coefficients,
-        )
-        slopes = pull - means @ information
-        misfits = gram[-1, -1] - widening**2 * moment @ pull - ((pull + slopes) * means).sum(axis=1)
-        products = self.factors.reshape(count * rank, -1) @ information[extra:, extra:]
-        systems, volumes = np.zeros((count, rank, rank)), np.empty(count)
-        arrays = systems, slopes, means, misfits, volumes, np.empty(rank)
-        _condition(self.factors, products.reshape(self.factors.shape), *arrays)
-        costs = misfits + volumes
-        weights = np.exp((costs.min() - costs) / 2.0)
-        cost = float(costs.min() + logarithm - 2.0 * math.log(weights.sum() / count))
-        weights /= weights.sum()
-        step = root @ damping @ (weights @ means + widening**2 * moment)
-        parts = self.factors, systems, means, weights, root, damping, widening
-        return Posterior(step, cost, float(weights @ misfits), *parts)
+        damping, logarithm = _inverse(widening**2 * information + _identity(size))
+        information, pull = damping.dot(information), damping.dot(moment)
+        # Components share their units, so the products between units are found once for all.
+        points = np.empty((len(self.units), size))
+        points[:, :extra] = offsets / spreads
+        points[:, extra:] = self.units - self.whiten.dot(coefficients)
+        products = points.dot(information).dot(points.T)
+        systems, mixes = np.empty((rank + 2, rank + 1, count)), np.zeros((count, len(points)))
+        weights, components = np.empty(count), (self.groups, self.weights, self.spreads)
+        cost, misfit = condition(products, points.dot(pull), *components, systems, mixes, weights)
+        shared = gram.item(-1) - widening**2 * float(moment.dot(pull))
+        means = mixes.dot(points)
+        step = root.dot(damping.dot(weights.dot(means)) + widening**2 * pull)
+        parts = self, systems, means, weights, root, damping, widening
+        return Posterior(step, shared + cost + logarithm, shared + misfit, *parts)
 
 
 @dataclass(frozen=True)
@@ -132,7 +140,7 @@ class Posterior:
     """Minus twice the log likelihood of the readings, without the noise's own normalisation."""
     misfit: float
     """The readings' squared distance from the prior: chi-squared, for a unit like the fleet."""
-    _factors: Array
+    _mixture: Mixture
     _systems: Array
     _means: Array
     _weights: Array
@@ -143,15 +151,13 @@ class Posterior:
     @cached_property
     def covariance(self) -> Array:
         """The posterior covariance, with the disagreement between components included."""
-        likely, size = self._weights > 1e-4, self._factors.shape[2]
-        shares = np.sqrt(self._weights[likely])[:, None]
-        between = shares * (self._means[likely] - self._weights @ self._means)
-        within = np.linalg.solve(np.tril(self._systems[likely]), self._factors[likely])
-        within = (shares[:, None] * within).reshape(-1, size)
-        spread = between.T @ between
-        spread[-size:, -size:] += within.T @ within
-        white = self._damping @ spread @ self._damping + self.widening**2 * self._damping
-        return np.asarray(self._root @ white @ self._root.T)
+        likely, factors = (self._weights > 1e-4).nonzero()[0], self._mixture.factors
+        rows = np.zeros((len(likely), 1 + factors.shape[1], len(self._root)))
+        centred = self._means - self._weights.dot(self._means)
+        whiten_factors(self._systems, factors, centred, self._weights, likely, rows)
+        flat, lift = rows.reshape(-1, len(self._root)), self._root.dot(self._damping)
+        half = lift.dot(flat.T.dot(flat)) + self.widening**2 * self._root
+        return np.asarray(half.dot(lift.T))
 
     def scenarios(self, count: int) -> list["Posterior"]:
         """Return `count` single components, picked in proportion to their weights."""
@@ -163,42 +169,13 @@ class Posterior:
 
 def _inverse(matrix: Array) -> tuple[Array, float]:
     """Return the inverse of a positive definite matrix, and the logarithm of its determinant."""
-    cholesky, failed = dpotrf(matrix, lower=True)
+    cholesky, failed = dpotrf(matrix.T, 1, 1, 1)
     if failed:
         raise FitError("The readings are too far from the prior to be combined with it.")
-    half = dpotri(cholesky, lower=True)[0]
-    inverse = half + half.T
-    np.fill_diagonal(inverse, half.diagonal())
-    return inverse, 2.0 * float(np.log(cholesky.diagonal()).sum())
+    half = dtrtri(cholesky, 1)[0]
+    return half.T.dot(half), 2.0 * sum(map(math.log, cholesky.diagonal().tolist()))
 
 
-@summing_kernel
-def _condition(
-    factors: Array,
-    products: Array,
-    systems: Array,
-    slopes: Array,
-    means: Array,
-    misfits: Array,
-    volumes: Array,
-    work: Array,
-) -> None:
-    """Move each component's mean along its factors to the readings, and lower its misfit."""
-    count, rank, size = factors.shape
-    extra = means.shape[1] - size
-    for index in range(count):
-        for a in range(rank):
-            pull = 0.0
-            for k in range(size):
-                pull += factors[index, a, k] * slopes[index, extra + k]
-            work[a] = pull
-            for b in range(a + 1):
-                entry = 1.0 if a == b else 0.0
-                for k in range(size):
-                    entry += products[index, a, k] * factors[index, b, k]
-                systems[index, a, b] = entry
-        volumes[index] = factor(systems[index], rank)
-        misfits[index] -= substitute(systems[index], work)
-        for a in range(rank):
-            for k in range(size):
-                means[index, extra + k] += work[a] * factors[index, a, k]
+@lru_cache(maxsize=8)
+def _identity(size: int) -> Array:
+    return np.eye(size)

@@ -113,8 +113,10 @@ class Prior(Saved):
         Far is 2.5 times the distance within which nine in ten of them have a neighbour.
         """
         design, values, reach = self._neighbourhood
-        own = np.clip(design @ coefficients, *self._ends)
-        return bool(((values - own) ** 2).mean(axis=1).min() > reach**2)
+        apart = values - np.minimum(
+            np.maximum(design.dot(coefficients), self._ends[0]), self._ends[1]
+        )
+        return bool(np.add.reduce(apart * apart, 1).min() > len(design) * reach**2)
 
     @cached_property
     def _ends(self) -> Array:

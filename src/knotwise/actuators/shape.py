@@ -6,6 +6,7 @@ A shape is the sign of each difference of neighbouring coefficients.
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.kernels import kernel
 from .._core.solvers import solve_quadratic
 
 
@@ -33,33 +34,48 @@ def snapped(coefficients: Array, shape: Array, tolerance: float) -> Array:
     return np.concatenate([coefficients[:1], steps]).cumsum()
 
 
+@kernel
+def has_shape(coefficients: Array, shape: Array) -> bool:
+    """Tell whether `coefficients` have the signs of `shape`, up to a solver's tolerance."""
+    kept = True
+    for index in range(len(shape)):
+        kept &= shape[index] * (coefficients[index + 1] - coefficients[index]) > -1e-9
+    return kept
+
+
 def direction_of(coefficients: Array) -> float:
     """Return the sign of the largest move between any two coefficients."""
-    inner = _near_values(coefficients)
-    rise = (inner - np.minimum.accumulate(inner)).max()
-    return 1.0 if rise >= (np.maximum.accumulate(inner) - inner).max() else -1.0
+    values = _near_values(coefficients)
+    start, stop = _largest_move(values)
+    return 1.0 if values[stop] >= values[start] else -1.0
 
 
-def turning_shape(coefficients: Array) -> Array:
-    """Return the signs of a curve that makes its largest move and goes back before and after."""
-    direction = direction_of(coefficients)
-    rising = direction * _near_values(coefficients)
-    peak = int((rising - np.minimum.accumulate(rising)).argmax())
-    trough = int(rising[: peak + 1].argmin())
-    shape = np.full(len(coefficients) - 1, -direction)
-    shape[trough:peak] = direction
-    # An end that comes back only slightly is noise on a plateau, and is held monotone.
-    slight = 0.01 * np.ptp(rising)
-    if rising[0] - rising[trough] < slight:
-        shape[:trough] = direction
-    if rising[peak] - rising[-1] < slight:
-        shape[peak:] = direction
+def turning_shape(coefficients: Array, slight: float = 0.01) -> Array:
+    """Return the signs of a curve that makes its largest move and goes back before and after.
+
+    An end that comes back by under `slight` of that move is noise on a plateau, and is monotone.
+    """
+    values = _near_values(coefficients)
+    start, stop = _largest_move(values)
+    move = values[stop] - values[start]
+    direction = 1.0 if move >= 0.0 else -1.0
+    shape = np.full(len(values) - 1, direction)
+    if direction * (values[0] - values[start]) >= slight * abs(move):
+        shape[:start] = -direction
+    if direction * (values[stop] - values[-1]) >= slight * abs(move):
+        shape[stop:] = -direction
     return shape
 
 
-def _near_values(coefficients: Array) -> Array:
+def _largest_move(values: list[float]) -> list[int]:
+    """Return the places of the first lowest and the first highest of `values`, in order."""
+    return sorted((values.index(min(values)), values.index(max(values))))
+
+
+def _near_values(coefficients: Array) -> list[float]:
     """Return `coefficients` with the outermost, which lie beyond the range, drawn in."""
-    values = coefficients.copy()
+    values: list[float] = coefficients.tolist()
     if len(values) > 4:
-        values[[0, -1]] = (5.0 * values[[1, -2]] + values[[0, -1]]) / 6.0
+        values[0] = (5.0 * values[1] + values[0]) / 6.0
+        values[-1] = (5.0 * values[-2] + values[-1]) / 6.0
     return values

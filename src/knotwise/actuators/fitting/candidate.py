@@ -1,26 +1,39 @@
 """A model under trial, and its normal equations on a problem."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, Indices
 from ..._core.errors import FitError
 from ...splines import Basis
 from ...splines.table import compile_table
 from ..step import FORM_SIZE, LATENCY
+from .lanes import aligned
+from .memory import correlation_rows
 from .problem import FOLDS, Problem
+from .products import NOTES, STATES
 from .sensitivity import accumulate, eliminate_starts, to_form
 
 ABSENT = (0.0, 0.0, 0.0, 0.0, math.inf, math.inf, 0.0, -math.inf, math.inf, -math.inf, math.inf)
 """The value of each slot of the form in a static map with no limits."""
+_CHUNK = 128
+"""The rows of J that are held at once. More would fall out of the fastest cache."""
+
+
+class _Value:
+    def but(self, **changes: Any) -> Self:
+        """Return a changed copy. Unlike `replace`, this is quick and keeps what is cached."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(_Value):
     """Parameters in the fit's units, and which of them a step may move."""
 
     basis: Basis
@@ -47,17 +60,21 @@ class Candidate:
 
     def freed(self, values: dict[int, float]) -> Self:
         """Return this candidate with more slots free, starting at `values`."""
-        return replace(self.fixed(values), free=tuple(sorted({*self.free, *values})))
+        return self._setting(values, {*self.free, *values})
 
     def fixed(self, values: dict[int, float]) -> Self:
         """Return this candidate with some slots held at `values`."""
+        return self._setting(values, set(self.free).difference(values))
+
+    def _setting(self, values: dict[int, float], free: set[int]) -> Self:
         slots = self.slots.copy()
-        slots[list(values)] = list(values.values())
-        return replace(self, slots=slots, free=tuple(s for s in self.free if s not in values))
+        for slot, value in values.items():
+            slots[slot] = value
+        return self.but(slots=slots, free=tuple(sorted(free)))
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(_Value):
     """A candidate's free run on a problem.
 
     Grams are over the free slots, the coefficients and, last, the residual.
@@ -75,8 +92,6 @@ class Trial:
     readings: int
     squares: float
     """The sum of squared errors."""
-    modes: list[Array] = field(default_factory=list)
-    """Holds the joint diagonalisation with the penalty, shared by trials from the same pass."""
 
     @cached_property
     def residual(self) -> Array:
@@ -84,16 +99,20 @@ class Trial:
         residual = self.problem.output - self.prediction
         return residual if self.readings == len(residual) else residual[~np.isnan(residual)]
 
+    @cached_property
+    def correlation_rows(self) -> float:
+        """How many readings it takes to make one independent error; 1 for white noise."""
+        return correlation_rows(self.problem, self.prediction, self.residual)
+
     @property
     def loss(self) -> float:
         """The penalised error for each reading."""
-        coefficients = self.candidate.coefficients
-        bend = coefficients @ curvature(self.candidate.basis) @ coefficients
-        return (self.squares + self.candidate.smoothing * max(float(bend), 0.0)) / self.readings
+        bends = curvature_root(self.candidate.basis).dot(self.candidate.coefficients)
+        return (self.squares + self.candidate.smoothing * float(bends.dot(bends))) / self.readings
 
     def having(self, **changes: float | Array | None) -> Self:
         """Return this trial with a change to its candidate that leaves the free run alone."""
-        return replace(self, candidate=replace(self.candidate, **changes))  # type: ignore[arg-type]
+        return self.but(candidate=self.candidate.but(**changes))
 
 
 class DivergedError(FitError):
@@ -102,35 +121,47 @@ class DivergedError(FitError):
 
 def linearise(problem: Problem, candidate: Candidate) -> Trial:
     """Run `candidate` through `problem`."""
-    basis, free = candidate.basis, candidate.free
-    width = 3 + len(free) + basis.size
-    columns = [width] * len(candidate.slots) + [2 + len(free)]
-    for column, slot in enumerate(free, 2):
-        columns[slot] = column
-    folds, counts = np.zeros((FOLDS, width, width)), np.zeros(FOLDS)
-    runs, prediction = np.zeros((len(candidate.starts), 2, width)), np.empty(len(problem))
+    basis, runs = candidate.basis, len(candidate.starts)
+    size, chunk = len(candidate.free) + basis.size + 1, min(_CHUNK, len(problem) // FOLDS + 1)
+    folds, counts = np.zeros((FOLDS, size, size)), np.zeros(FOLDS)
+    edges, prediction = np.zeros((runs, 2, size + 2)), np.empty(len(problem))
+    header, tabulate = _table_map(basis)
     accumulate(
         *(problem.command, problem.output, problem.conditions, problem.blocks),
         to_form(candidate.slots),
         candidate.slots[FORM_SIZE:],
-        compile_table(basis, candidate.coefficients),
+        header + tabulate.dot(candidate.coefficients),
         basis.piece,
         candidate.starts,
         candidate.skip,
         problem.static,
-        np.array(columns),
-        *(np.zeros((2, width + 1)), np.empty((128, width)), np.empty((width, width))),
-        *(folds, runs, counts, prediction),
+        _columns(len(candidate.slots), candidate.free, basis.size),
+        *(np.zeros((chunk, NOTES)), aligned(2 * chunk + STATES + size + 3, size + 3)),
+        *(folds, edges, counts, prediction),
     )
-    if not folds.max() < 1e20:
+    gram, lifts = np.add.reduce(folds), np.zeros((runs, 2, size))
+    if not sum(gram.diagonal().tolist()) < 1e20:
         raise DivergedError("The fit became unstable. Try a simpler choice of dynamics.")
-    folds = folds[:, 2:, 2:]
-    gram, lifts = folds.sum(axis=0), np.zeros((len(runs), 2, width - 2))
-    squares = float(gram[-1, -1])
+    squares = gram.item(-1)
     if not problem.static:
-        eliminate_starts(runs, gram, lifts)
-    readings = max(int(counts.sum()), 1)
+        eliminate_starts(edges, gram, lifts)
+    readings = max(int(sum(counts.tolist())), 1)
     return Trial(problem, candidate, prediction, gram, folds, counts, lifts, readings, squares)
+
+
+@lru_cache(maxsize=256)
+def _columns(slots: int, free: tuple[int, ...], size: int) -> Indices:
+    """Return the `columns` of `accumulate`."""
+    residual = 2 + len(free) + size
+    columns = [2 + free.index(slot) if slot in free else residual for slot in range(slots)]
+    return np.array([*columns, columns[LATENCY], 2 + len(free), residual])
+
+
+@lru_cache(maxsize=16)
+def _table_map(basis: Basis) -> tuple[Array, Array]:
+    """Return `compile_table` as an affine map, which is ten times as fast to apply."""
+    header = compile_table(basis, np.zeros(basis.size))
+    return header, np.array([compile_table(basis, c) - header for c in np.eye(basis.size)]).T
 
 
 @lru_cache(maxsize=64)
@@ -140,6 +171,19 @@ def curvature(basis: Basis) -> Array:
 
 
 @lru_cache(maxsize=64)
+def curvature_root(basis: Basis) -> Array:
+    """Return R with R'R the curvature. It has no rows for lines, so rounding cannot bend them."""
+    sizes, modes = np.linalg.eigh(curvature(basis))
+    return np.ascontiguousarray((modes[:, 2:] * np.sqrt(np.abs(sizes[2:]))).T)
+
+
+@lru_cache(maxsize=64)
 def projection(target: Basis, source: Basis) -> Array:
     """Return the map from coefficients on `source` to the nearest function on `target`."""
     return target.projection(source)
+
+
+@lru_cache(maxsize=64)
+def grid_design(basis: Basis, steps: int | None = None) -> Array:
+    """Return `basis` at evenly spaced commands: by default, where a model keeps its spread."""
+    return basis.design(np.linspace(0.0, 1.0, (steps or max(2 * basis.cells, 32)) + 1))

@@ -1,17 +1,24 @@
 """The resolution and the shape of the curve, from the data."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from ..._core.arrays import Array
+from ...splines import Basis
 from ..shape import direction_of, turning_shape
 from ..step import DRIVE_HIGH
-from .candidate import Candidate, Trial, linearise, projection
-from .descent import FLOOR, descend, keeps_shape
-from .problem import Problem
-from .smoothing import correlation_rows, evidence_costs, held_out, straight, tune
+from .candidate import Candidate, Trial, grid_design, linearise, projection
+from .descent import descend, keeps_shape
+from .problem import FLOOR, Problem
+from .quadratic import energy
+from .smoothing import evidence_costs, held_out, straight, tune
 
 FIRST_CELLS, MAX_CELLS = 16, 64
+_SLIGHTEST, _OVERWHELMING, _NEARLY_WHITE, _RINGING = 0.002, 30.0, 10.0, 3.0
+"""A slight turn needs this share of the span, this advantage, fewer correlated rows than this, and
+this many times the nearby detail."""
 
 
 def has_two_levels(problem: Problem) -> bool:
@@ -34,17 +41,22 @@ def refine(trial: Trial) -> Trial:
         basis := trial.candidate.basis
     ).family == "cardinal" and FIRST_CELLS <= basis.cells < MAX_CELLS:
         coefficients, free = trial.candidate.coefficients, len(trial.candidate.free)
-        coarse = replace(basis, cells=basis.cells // 2)
-        detail = coefficients - projection(basis, coarse) @ (
-            projection(coarse, basis) @ coefficients
-        )
-        worth = detail @ trial.gram[free:-1, free:-1] @ detail
-        chance = correlation_rows(trial) / trial.readings
+        detail = np.zeros(free + basis.size)
+        detail[free:] = _finest(basis).dot(coefficients)
+        worth = energy(trial.gram, detail)
+        chance = trial.correlation_rows / trial.readings
         share = max(min(0.05, 100.0 * chance), 20.0 * chance)
         if worth < share * trial.squares + 1e4 * FLOOR * trial.readings:
             break
         trial = _with_cells(trial, 2 * basis.cells)
     return trial
+
+
+@lru_cache(maxsize=8)
+def _finest(basis: Basis) -> Array:
+    """Return the map to the part of a curve that half as many cells cannot hold."""
+    coarse = replace(basis, cells=basis.cells // 2)
+    return np.eye(basis.size) - projection(basis, coarse) @ projection(coarse, basis)
 
 
 def follow_table(trial: Trial) -> Trial:
@@ -83,7 +95,7 @@ def coarsen(trial: Trial) -> Trial:
 
     Slow errors look like detail of the curve, and smoothing alone does not remove all of it.
     """
-    if trial.candidate.smoothing > 0.3 * straight(trial) or correlation_rows(trial) == 1.0:
+    if trial.candidate.smoothing > 0.3 * straight(trial) or trial.correlation_rows == 1.0:
         return trial
     # A long cubic would carry its bend across a gap in the commands, where fine cells go straight.
     visited = np.flatnonzero(np.bincount((trial.problem.command * 64).astype(np.int64)))
@@ -109,24 +121,55 @@ def _with_cells(trial: Trial, cells: int) -> Trial:
 def choose_shape(trial: Trial) -> Trial:
     """Make the curve monotone, unless the readings show that it turns back near an end."""
     loose = descend(trial.having(shape=None)) if trial.candidate.shape is not None else trial
-    turning = turning_shape(loose.candidate.coefficients)
     direction = direction_of(loose.candidate.coefficients)
-    monotone = loose.having(shape=np.full(len(turning), direction))
+    monotone = loose.having(shape=np.full(loose.candidate.basis.size - 1, direction))
     if keeps_shape(monotone.candidate):
         return monotone
-    monotone = descend(monotone)
+    monotone, turning = descend(monotone), turning_shape(loose.candidate.coefficients, _SLIGHTEST)
     if turning.min() == turning.max() or monotone.loss < (1.0 + 4.0 / loose.readings) * loose.loss:
         return monotone
-    turned = descend(loose.having(shape=turning))
+    clear = turning_shape(loose.candidate.coefficients)
+    if clear.min() < clear.max():
+        turned = descend(loose.having(shape=clear))
+        values = grid_design(turned.candidate.basis, 64).dot(turned.candidate.coefficients)
+        fall = np.maximum(-direction * np.diff(values), 0.0).sum()
+        # A smooth curve overshoots a sharp corner by a little, so a slight fall proves nothing.
+        if fall > 0.015 * np.ptp(values) and _advantage(turned, monotone) > 9.0:
+            return turned
+    resolved = _without_ringing(loose.candidate, turning, direction)
+    if resolved.min() == resolved.max():
+        return monotone
+    turned = descend(loose.having(shape=resolved))
+    white = turned.correlation_rows < _NEARLY_WHITE
+    return turned if white and _advantage(turned, monotone) > _OVERWHELMING else monotone
+
+
+def _advantage(turned: Trial, monotone: Trial) -> float:
+    """Return how much better `turned` fits, in variances of one independent error."""
     smoothings, _, freedoms = evidence_costs(turned)
     freedom = freedoms[np.abs(smoothings - turned.candidate.smoothing).argmin()]
-    variance = turned.squares / max(turned.readings - freedom, 0.5)
+    variance = turned.squares / max(turned.readings - freedom, 0.5) + FLOOR
     gain = (monotone.loss - turned.loss) * turned.readings
-    values = turned.candidate.basis.design(np.linspace(0, 1, 65)) @ turned.candidate.coefficients
-    fall = np.maximum(-direction * np.diff(values), 0.0).sum()
-    # A smooth curve overshoots a sharp corner by a little, so a slight fall proves nothing.
-    real = gain > 9.0 * variance * correlation_rows(turned) and fall > 0.015 * np.ptp(values)
-    return turned if real else monotone
+    return float(gain / (variance * turned.correlation_rows))
+
+
+def _without_ringing(candidate: Candidate, turning: Array, direction: float) -> Array:
+    """Return `turning`, but monotone at each end whose turn may be the cells' doing.
+
+    A spline rings beside a corner by less than half as many cells would miss that corner.
+    """
+    basis, shape = candidate.basis, np.full(len(turning), direction)
+    if basis.cells < FIRST_CELLS:
+        return shape
+    design = grid_design(basis, 2 * basis.cells)
+    values = direction * design.dot(candidate.coefficients)
+    detail = np.abs(design.dot(_finest(basis).dot(candidate.coefficients)))
+    for way in (1, -1):
+        turns = int((turning[::way] == direction).argmax())
+        end = way * values[::way][: 2 * turns + 1]
+        if end[0] - end.min() > _RINGING * detail[::way][: 2 * turns + 6].max():
+            shape[::way][:turns] = -direction
+    return shape
 
 
 def behind_clips(candidate: Candidate, ends: list[int]) -> tuple[Candidate, dict[int, float]]:

@@ -2,13 +2,14 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from ..._core.arrays import Array
 from ..._core.errors import FitError
 from ..._core.solvers import solve_quadratic
+from ..shape import has_shape
 from ..step import (
     DRIVE_HIGH,
     DRIVE_LOW,
@@ -21,10 +22,10 @@ from ..step import (
     SENSOR_LOW,
 )
 from .candidate import Candidate, DivergedError, Trial, curvature, linearise
+from .problem import FLOOR
+from .quadratic import energy, penalise, shift
 from .sensitivity import INERTIA, SKEW, SPEED
 
-FLOOR = 1e-14
-"""A mean squared error, as a share of the squared span, below which nothing is worth gaining."""
 MAX_RINGING_SKEW = 1.0
 """With momentum, a far stiffer spring on one side bounces, and its derivatives blow up."""
 
@@ -60,20 +61,18 @@ def _is_slight(trial: Trial, step: Array) -> bool:
         return False
     if candidate.slots[DRIVE_HIGH] < math.inf or (candidate.free and abs(step[0]) > 0.02):
         return False
-    change = step @ trial.gram[:-1, :-1] @ step + trial.squares - trial.gram[-1, -1]
+    change = energy(trial.gram, step) + trial.squares - trial.gram[-1, -1]
     return bool(change < 0.1 * trial.squares)
 
 
 def _extrapolated(trial: Trial, step: Array) -> Trial:
     """Return the trial after a slight `step`. Its prediction is the one from before."""
     candidate = advance(trial, step)
-    change = np.eye(len(step) + 1)
-    change[:-1, -1] = -step
-    gram, folds = change.T @ trial.gram @ change, change.T @ trial.folds @ change
-    lifts = trial.lifts.copy()
+    grams, lifts = np.concatenate([trial.gram[None], trial.folds]), trial.lifts.copy()
+    shift(grams, step)
     lifts[:, :, -1] = 0.0
-    squares = max(float(gram[-1, -1]), 0.0)
-    return replace(trial, candidate=candidate, gram=gram, folds=folds, lifts=lifts, squares=squares)
+    gram, squares = grams[0], max(grams.item(0, -1, -1), 0.0)
+    return trial.but(candidate=candidate, gram=gram, folds=grams[1:], lifts=lifts, squares=squares)
 
 
 def choose_sides(trial: Trial) -> Trial:
@@ -83,30 +82,23 @@ def choose_sides(trial: Trial) -> Trial:
     problem, starts, errors = trial.problem, trial.candidate.starts.copy(), []
     sides = np.array([0.0, -1.0, 1.0, -0.5, 0.5])
     for starts[:, 2] in sides:
-        prediction = linearise(problem, replace(trial.candidate, starts=starts)).prediction
+        prediction = linearise(problem, trial.candidate.but(starts=starts)).prediction
         squares = np.nan_to_num(problem.output - prediction) ** 2
         errors.append(np.add.reduceat(squares, problem.edges[:-1]))
     starts[:, 2] = sides[np.argmin(errors, axis=0)]
-    return linearise(problem, replace(trial.candidate, starts=starts))
+    return linearise(problem, trial.candidate.but(starts=starts))
 
 
 def keeps_shape(candidate: Candidate) -> bool:
     """Tell whether the coefficients have the signs that the candidate's shape asks for."""
-    if candidate.shape is None:
-        return True
-    steps = candidate.coefficients[1:] - candidate.coefficients[:-1]
-    return bool((candidate.shape * steps).min() > -1e-9)
+    return candidate.shape is None or has_shape(candidate.coefficients, candidate.shape)
 
 
 def penalised(trial: Trial, gram: Array, smoothing: float) -> tuple[Array, Array]:
     """Return the Hessian and the moment of the quadratic that a step minimises."""
-    candidate, free = trial.candidate, len(trial.candidate.free)
-    penalty = smoothing * curvature(candidate.basis)
-    hessian, moment = gram[:-1, :-1].copy(), gram[:-1, -1].copy()
-    # The damping settles directions that no reading depends on.
-    hessian.ravel()[:: len(hessian) + 1] += 1e-11 * hessian.trace() + 1e-12
-    hessian[free:, free:] += penalty
-    moment[free:] -= penalty @ candidate.coefficients
+    candidate, size = trial.candidate, len(gram) - 1
+    hessian, moment = np.empty((size, size)), np.empty(size)
+    penalise(gram, curvature(candidate.basis), smoothing, candidate.coefficients, hessian, moment)
     return hessian, moment
 
 
@@ -114,25 +106,33 @@ def newton_step(trial: Trial, gram: Array) -> tuple[Array, float]:
     """Return the best step for the readings in `gram`, and the fall in loss that it promises."""
     candidate, free = trial.candidate, len(trial.candidate.free)
     hessian, moment = penalised(trial, gram, candidate.smoothing)
+    reaches = [_reach(trial, slot) for slot in candidate.free]
+    # Most steps meet no constraint, and finding that out costs a quarter of the program.
+    _, step, failed = dposv(hessian, moment, 1)
+    inside = all(low <= step[index] <= high for index, (low, high) in enumerate(reaches))
+    moved = candidate.coefficients + step[free:]
+    if inside and not failed and (candidate.shape is None or has_shape(moved, candidate.shape)):
+        return step, float(step.dot(moment))
+
     signs = np.zeros(0) if candidate.shape is None else candidate.shape
     rows = np.zeros((len(signs), len(moment)))
     rows[:, free:] = signs[:, None] * candidate.basis.monotone_rows()[: len(signs)]
     lower, upper = np.full((2, free + len(signs)), np.inf)
     lower[free:] = rows[:, free:] @ -candidate.coefficients
-    for index, slot in enumerate(candidate.free):
-        lower[index], upper[index] = _reach(trial, slot)
+    for index, reach in enumerate(reaches):
+        lower[index], upper[index] = reach
     try:
         step, _ = solve_quadratic(hessian, moment, rows, lower, upper)
     except FitError:
         # Only a candidate that the readings hardly constrain gets here. It stays as it is.
         step = np.zeros(len(moment))
-    return step, float(step @ (2.0 * moment - hessian @ step))
+    return step, 2.0 * float(step.dot(moment)) - energy(hessian, step)
 
 
 def advance(trial: Trial, step: Array, length: float = 1.0) -> Candidate:
     """Return the candidate after `step`, which is `length` times a full one."""
     candidate, free = trial.candidate, len(trial.candidate.free)
-    slots = candidate.slots.copy()
+    slots = candidate.slots.tolist()
     for slot, change in zip(candidate.free, step.tolist(), strict=False):
         slots[slot] += change
     for slot in (LATENCY, INERTIA, PLAY):
@@ -142,19 +142,19 @@ def advance(trial: Trial, step: Array, length: float = 1.0) -> Candidate:
     fastest = math.log(most * (2.0 - math.exp(-slots[INERTIA]))) + slots[INERTIA]
     slots[SPEED] = min(slots[SPEED], fastest - abs(slots[SKEW]))
     starts = candidate.starts.copy()
-    starts[:, :2] += trial.lifts @ np.concatenate([-step, [length]])
+    starts[:, :2] += trial.lifts.dot(np.concatenate([-step, (length,)]))
     if slots[SENSOR_LOW] > -math.inf or slots[SENSOR_HIGH] < math.inf:
         # A level hidden far beyond the sensor's range could explain away a slow start.
         starts[:, 0] = starts[:, 0].clip(slots[SENSOR_LOW], slots[SENSOR_HIGH])
     coefficients = candidate.coefficients + step[free:]
-    return replace(candidate, slots=slots, coefficients=coefficients, starts=starts)
+    return candidate.but(slots=np.array(slots), coefficients=coefficients, starts=starts)
 
 
 def _reach(trial: Trial, slot: int) -> tuple[float, float]:
     """Return how far one step may move `slot`: inside its range, and while it stays near linear."""
     if slot >= FORM_SIZE:
         return -math.inf, math.inf
-    slots, longest = trial.candidate.slots, trial.problem.longest
+    slots, longest = trial.candidate.slots.tolist(), trial.problem.longest
     value, slowest = float(slots[slot]), math.log(10.0 * longest)
     skew = MAX_RINGING_SKEW if INERTIA in trial.candidate.free else 2.5
     low, high, stride = {

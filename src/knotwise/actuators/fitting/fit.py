@@ -134,7 +134,7 @@ def _with_prior(
     dynamics = "static" if typical.is_static else dynamics
 
     own: Actuator | None = None
-    if np.count_nonzero(~np.isnan(problem.output)) <= SHORT_READINGS:
+    if len(problem) - np.count_nonzero(np.isnan(problem.output)) <= SHORT_READINGS:
         fit, unlike = fit_short(problem, prior, start.fixed(_limits(scales, known)))
     else:
         own = _learn(logs, dynamics, known)
@@ -145,8 +145,7 @@ def _with_prior(
         own = _learn(logs, "lag" if dynamics == "auto" else dynamics, known)
     if own and own.evidence and (outside or unlike):
         return replace(own, evidence=replace(own.evidence, unlike_fleet=unlike))
-    spikes = _spikes(fit.trial, problem)
-    evidence = replace(fit.evidence(scales), spikes=spikes, unlike_fleet=unlike)
+    evidence = fit.evidence(scales, _spikes(fit.trial, problem), unlike)
     return to_model(fit.estimate(prior.may_turn or unlike), scales, dt, labels, evidence, known)
 
 

@@ -25,7 +25,6 @@ from .descent import advance
 from .fit import DynamicsChoice, fit_actuator
 from .problem import Scales, are_sweeps, common_period, prepare
 from .sensitivity import SPEED
-from .smoothing import correlation_rows
 from .units import own_trial, slot_name, to_model
 
 _DETAILS = np.geomspace(1e-3, 1.0, 10)
@@ -127,7 +126,7 @@ def _pool(trials: list[Trial]) -> _Fleet:
     A unit's own fit smooths away what its one log cannot resolve. This brings that back.
     """
     basis = trials[0].candidate.basis
-    rows = np.array([correlation_rows(trial) for trial in trials])
+    rows = np.array([trial.correlation_rows for trial in trials])
     counts = np.array([trial.readings for trial in trials])
     noises = np.array([max(trial.gram[-1, -1], 0.0) for trial in trials]) / counts + 1e-9
     noises = np.maximum(noises, np.median(noises))
@@ -172,7 +171,7 @@ def _left_out_cost(trials: list[Trial], curves: Array, variances: Array, detail:
     costs = []
     for place, index in enumerate(tested):
         trial, free = trials[index], len(trials[index].candidate.free)
-        own = replace(every, means=every.means[[place]], factors=every.factors[[place]])
+        own = replace(every, groups=every.groups[[place]])
         gram = trial.gram / variances[index]
         cost = own.posterior(gram, curves[index], np.zeros(free), np.ones(free)).cost
         costs.append(cost + trial.readings * math.log(variances[index]))

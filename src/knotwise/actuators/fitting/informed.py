@@ -13,14 +13,13 @@ from ..dynamics import Dynamics
 from ..evidence import Accounting, Evidence
 from ..mixture import Posterior
 from ..prior import Prior
-from ..shape import shape_of
+from ..shape import has_shape, shape_of
 from ..step import DRIVE_HIGH, DRIVE_LOW, LATENCY
-from .candidate import Candidate, Trial, linearise
+from .candidate import Candidate, Trial, grid_design, linearise
 from .descent import advance, newton_step
 from .problem import Problem, Scales
-from .result import grid_design
+from .quadratic import energy
 from .sensitivity import SPEED
-from .smoothing import correlation_rows
 from .spikes import find_spikes
 from .start import clipped_start
 from .units import slot_name, to_candidate
@@ -58,30 +57,28 @@ class Informed:
         candidate = self.trial.candidate
         return candidate.coefficients + self.posterior.step[len(candidate.free) :]
 
-    def evidence(self, scales: Scales) -> Evidence:
+    def evidence(self, scales: Scales, spikes: int, unlike: bool) -> Evidence:
         """Return the standard errors of the posterior."""
         free, covariance = self.trial.candidate.free, self.posterior.covariance
         design = grid_design(self.trial.candidate.basis)
-        curve = np.sqrt(
-            np.abs(((design @ covariance[len(free) :, len(free) :]) * design).sum(axis=1))
-        )
+        variances = np.add.reduce(design.dot(covariance[len(free) :, len(free) :]) * design, 1)
+        curve = scales.span * np.sqrt(np.abs(variances))
         lag = math.sqrt(abs(covariance.diagonal()[free.index(SPEED)])) if SPEED in free else 0.0
         noise, readings = scales.span * self.noise, self.trial.readings
-        return Evidence(readings, 0, noise, scales.span * curve, lag, None, self.accounting)
+        return Evidence(readings, spikes, noise, curve, lag, unlike, self.accounting)
 
     def estimate(self, may_turn: bool) -> Candidate:
         """Return the candidate nearest the posterior mean whose curve has a proper shape."""
         trial, step = self.trial, self.posterior.step
         free, mean = len(trial.candidate.free), self.coefficients
         shape = shape_of(mean, may_turn)
-        slack = shape * (mean[1:] - mean[:-1])
-        if slack.min() < 0.0:
+        if not has_shape(mean, shape):
             # In coordinates that make the posterior white, the nearest point is the shortest step.
-            root = np.linalg.cholesky(self.posterior.covariance + 1e-14 * np.eye(len(step)))
-            rows = shape[:, None] * (root[free + 1 :] - root[free:-1])
-            identity, unbounded = np.eye(len(step)), np.full(len(slack), np.inf)
+            slack, identity = shape * (mean[1:] - mean[:-1]), np.eye(len(step))
+            root = np.linalg.cholesky(self.posterior.covariance + 1e-14 * identity)
+            rows, unbounded = shape[:, None] * (root[free + 1 :] - root[free:-1]), slack + np.inf
             step = step + root @ solve_quadratic(identity, 0.0 * step, rows, -slack, unbounded)[0]
-        return replace(advance(trial, step), shape=shape)
+        return advance(trial, step).but(shape=shape)
 
 
 def scales_of(prior: Prior) -> Scales:
@@ -123,12 +120,13 @@ class Belief:
     def update(self, trial: Trial, noise: float, widening: float = 1.0) -> Informed:
         """Return the posterior about `trial`, with the prior `widening` times as broad."""
         candidate = trial.candidate
-        offsets, spreads = np.zeros(len(candidate.free)), np.full(len(candidate.free), _LOOSE)
+        offsets, spreads = np.zeros(len(candidate.free)), np.empty(len(candidate.free))
         for index, slot in enumerate(candidate.free):
+            spread = _LOOSE
             if slot in self.typical.free:
                 offsets[index] = self.typical.slots[slot] - candidate.slots[slot]
-                spreads[index] = self.prior.dynamics_spreads[slot_name(slot)]
-        spreads = np.minimum(spreads * widening, np.maximum(spreads, _LOOSE)) / widening
+                spread = self.prior.dynamics_spreads[slot_name(slot)]
+            spreads[index] = min(spread, max(spread, _LOOSE) / widening)
         gram, mixture = trial.gram / noise**2, self.prior.mixture
         posterior = mixture.posterior(gram, candidate.coefficients, offsets, spreads, widening)
         cost = posterior.cost + 2.0 * trial.readings * math.log(noise)
@@ -142,10 +140,10 @@ class Belief:
             straight = trial.problem.static and not trial.candidate.free
             if straight and np.isinf(trial.candidate.slots[DRIVE_LOW : DRIVE_HIGH + 1]).all():
                 break
-            if step @ trial.gram[:-1, :-1] @ step < 4.0 * noise**2:
+            if energy(trial.gram, step) < 4.0 * noise**2:
                 break
             # A reading that keeps crossing the saturation is settled by shorter steps.
-            length = min(1.0 if iteration < 4 else 0.5, 1.0 / max(np.abs(step).max(), 1e-9))
+            length = min(1.0 if iteration < 4 else 0.5, 1.0 / max(*map(abs, step.tolist()), 1e-9))
             try:
                 trial = linearise(trial.problem, advance(trial, length * step, length))
             except FitError:
@@ -156,7 +154,7 @@ class Belief:
 def fit_short(problem: Problem, prior: Prior, typical: Candidate) -> tuple[Informed, bool]:
     """Return the posterior for a short log, and whether the unit is unlike the fleet."""
     belief, noise = Belief(prior, typical), prior.noise / prior.span
-    first, accounting = replace(typical, starts=problem.rest(typical.skip)), None
+    first, accounting = typical.but(starts=problem.rest(typical.skip)), None
     if not prior.may_turn:
         spreads = prior.spreads[:_START_MODES] / prior.span + 1e-6
         # What the leading modes leave out acts as further noise.
@@ -185,7 +183,7 @@ def fit_long(trial: Trial, prior: Prior, typical: Candidate) -> tuple[Informed, 
     best = trial.gram[-1, -1] - newton_step(trial, trial.gram)[1]
     noise = math.sqrt(max(best / max(trial.readings - 20, 1), 1e-10))
     # Slow errors count as a louder noise.
-    loud = noise * math.sqrt(correlation_rows(trial))
+    loud = noise * math.sqrt(trial.correlation_rows)
     fits = [belief.update(trial, loud, widening) for widening in (1.0, *_WIDENINGS)]
     broad = min(fits, key=_cost)
     fit = belief.converge(trial, loud, broad.posterior.widening)

@@ -1,7 +1,10 @@
 """Logs joined into one scaled record, and cut into the stretches that are held out in turn."""
 
+import math
+from bisect import bisect
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -13,6 +16,8 @@ from ...logs import Grid, Labels, Log
 
 FOLDS, WINDOWS = 8, 16
 MAX_CONDITIONS = 16
+FLOOR = 1e-14
+"""A mean squared error, as a share of the squared span, below which nothing is worth gaining."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +48,16 @@ class Problem:
     def __len__(self) -> int:
         return len(self.command)
 
-    @cached_property
+    @property
     def blocks(self) -> Indices:
         """Rows of (start, stop, fold, run), in order, none of which crosses an edge."""
-        # A table is sorted by command, so its folds interleave and none is an extrapolation.
-        stretches = min(8 * FOLDS if self.static else FOLDS, len(self))
-        cuts = np.arange(stretches) * len(self) // stretches
-        bounds = np.array(sorted({*cuts.tolist(), *self.edges.tolist()}))
-        blocks = np.empty((len(bounds) - 1, 4), dtype=np.int64)
-        blocks[:, 0], blocks[:, 1] = bounds[:-1], bounds[1:]
-        blocks[:, 2] = cuts.searchsorted(bounds[:-1], "right") % FOLDS
-        blocks[:, 3] = self.edges.searchsorted(bounds[:-1], "right") - 1
-        return blocks
+        return _blocks(tuple(self.edges.tolist()), self.static)
 
     @cached_property
     def filled(self) -> Array:
         """The output, interpolated where there is no reading."""
         missing = np.isnan(self.output)
-        if not missing.any():
+        if not np.count_nonzero(missing):
             return self.output
         known = np.flatnonzero(~missing)
         return np.interp(np.arange(len(self)), known, self.output[known])
@@ -68,14 +65,14 @@ class Problem:
     @cached_property
     def longest(self) -> int:
         """The rows in the longest run."""
-        return int((self.edges[1:] - self.edges[:-1]).max())
+        return max(int(stop - start) for start, stop in pairwise(self.edges.tolist()))
 
     def rest(self, skip: int) -> Array:
         """Return each run's initial state, at rest on its reading after `skip` rows."""
         starts = np.zeros((len(self.edges) - 1, 3))
-        rows = np.minimum(self.edges[:-1] + skip, self.edges[1:] - 1)
-        first = self.output[rows]
-        starts[:, 0] = self.filled[rows] if np.isnan(first).any() else first
+        for run, (start, stop) in enumerate(pairwise(self.edges.tolist())):
+            row = min(start + skip, stop - 1)
+            starts[run, 0] = (self.filled if math.isnan(self.output[row]) else self.output)[row]
         return starts
 
     def without(self, rows: Indices) -> Self:
@@ -109,6 +106,15 @@ class Problem:
         return replace(
             self, command=command, output=output, conditions=self.conditions[picked], edges=edges
         )
+
+
+@lru_cache(maxsize=16)
+def _blocks(edges: tuple[int, ...], static: bool) -> Indices:
+    # A table is sorted by command, so its folds interleave and none is an extrapolation.
+    stretches = min(8 * FOLDS if static else FOLDS, edges[-1])
+    cuts = [stretch * edges[-1] // stretches for stretch in range(stretches)]
+    bounds = pairwise(sorted({*cuts, *edges}))
+    return np.array([(a, b, bisect(cuts, a) % FOLDS, bisect(edges, a) - 1) for a, b in bounds])
 
 
 def are_sweeps(logs: list[Log]) -> bool:
@@ -148,15 +154,15 @@ def prepare(
     command = np.concatenate([grid.command for grid in grids])
     output = np.concatenate([grid.output for grid in grids])
     conditions = np.concatenate([grid.conditions for grid in grids])
-    edges = np.cumsum([0, *(n for grid in grids for n in np.diff(grid.edges).tolist())])
-    readings = ~np.isnan(output)
-    known = output if readings.all() else output[readings]
+    lengths = (stop - start for grid in grids for start, stop in pairwise(grid.edges.tolist()))
+    edges, missing = np.array([0, *accumulate(lengths)]), np.isnan(output)
+    known = output[~missing] if np.count_nonzero(missing) else output
     if scales is None:
         _require_evidence(logs, command, known, 2 if static else 6)
     elif len(known) == 0:
         raise FitError(f"{sources(logs)} has no readings of {logs[0].labels.output.name!r}.")
     if static:
-        order = np.flatnonzero(readings)
+        order = np.flatnonzero(~missing)
         order = order[np.lexsort((output[order], command[order]))]
         command, output, conditions = command[order], output[order], conditions[order]
         edges, known = np.array([0, len(order)]), output
@@ -173,7 +179,7 @@ def prepare(
 
 
 def _own_scales(command: Array, readings: Array, conditions: Array) -> Scales:
-    references, spreads = np.zeros((2, conditions.shape[1]))
+    references = spreads = np.zeros(conditions.shape[1])
     if conditions.size:
         references, spreads = np.median(conditions, axis=0), np.ptp(conditions, axis=0)
         spreads[spreads == 0.0] = 1.0
@@ -221,12 +227,12 @@ def _require_evidence(logs: list[Log], command: Array, readings: Array, least: i
             f"{sources(logs)} has too few rows: {len(readings)} with a reading of "
             f"{labels.output.name!r}, where this fit needs {least}. Record a longer log."
         )
-    if command.min() == command.max():
+    if not np.count_nonzero(command != command[0]):
         raise FitError(
             f"The command {labels.command.name!r} is constant at {command[0]:g} in "
             f"{sources(logs)}. Record a log in which it changes, or choose another column."
         )
-    if readings.min() == readings.max():
+    if not np.count_nonzero(readings != readings[0]):
         raise FitError(
             f"The output {labels.output.name!r} is constant at {readings[0]:g} in {sources(logs)}, "
             "so the command does not explain it. Check the sensor, or choose another column."

@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..._core.arrays import Array
+from ..._core.errors import FitError
 from ...splines import Basis
 from ..evidence import Accounting, Evidence
-from .candidate import Candidate, Trial, projection
-from .descent import FLOOR, penalised
-from .problem import Scales
+from .candidate import Candidate, Trial, grid_design, projection
+from .descent import penalised
+from .problem import FLOOR, Scales
 from .sensitivity import SPEED
-from .smoothing import correlation_rows, evidence_costs, held_out, straight
+from .smoothing import evidence_costs, held_out, straight
 
 
 def explains(trial: Trial) -> bool:
@@ -24,10 +25,10 @@ def explains(trial: Trial) -> bool:
     residual, output = trial.residual, trial.problem.output
     if len(residual) < len(output):
         output = output[~np.isnan(output - trial.prediction)]
-    curve = trial.candidate.coefficients
-    if len(output) < 2 or curve.max() - curve.min() < 0.02:
+    curve = trial.candidate.coefficients.tolist()
+    if len(output) < 2 or max(curve) - min(curve) < 0.02:
         return False
-    output = output - output.mean()
+    output = output - np.add.reduce(output) / len(output)
     unexplained = float(residual @ residual) / (float(output @ output) + FLOOR)
     if unexplained < 0.01 or len(output) < 30 or trial.problem.static:
         return bool(unexplained < min(max(0.5, math.exp(-30.0 / len(output))), 0.9))
@@ -52,40 +53,38 @@ def _innovation(signal: Array) -> float:
 
 def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | None) -> Evidence:
     """Return the noise level and the standard errors of `trial`."""
-    candidate, rows = trial.candidate, correlation_rows(trial)
+    candidate, rows = trial.candidate, trial.correlation_rows
     free, smoothing = len(candidate.free), 0.0
     if candidate.basis.family == "cardinal":
         smoothings, costs, _ = evidence_costs(trial, rows)
         # The band covers the roughest curve that the readings allow, up to a plausible bend. So
         # it is wide between two command levels, although the fit there is a line.
-        roughest = max(smoothings[costs < 1.0].min(), rows * trial.squares / trial.readings)
+        roughest = max(smoothings[costs < 1.0].item(-1), rows * trial.squares / trial.readings)
         smoothing = min(candidate.smoothing, roughest)
     unpenalised = free + 2 + (0 if trial.problem.static else len(trial.lifts))
     variance = trial.loss * trial.readings / max(trial.readings - unpenalised, 1) + FLOOR
-    covariance = variance * np.linalg.inv(penalised(trial, trial.gram, smoothing)[0])
-    design = grid_design(candidate.basis)
-    spread = ((design @ covariance[free:, free:]) * design).sum(axis=1)
-    lag = covariance.diagonal()[:free]
+    cholesky, failed = dpotrf(penalised(trial, trial.gram, smoothing)[0].T, 1, 1, 1)
+    if failed:
+        raise FitError("The logs leave the curve undetermined. Record more command levels.")
+    # The covariance is the variance times root' root.
+    root, design = dtrtri(cholesky, 1)[0], grid_design(candidate.basis)
+    spread = variance * np.add.reduce(root[:, free:].dot(design.T) ** 2)
+    lag = variance * np.add.reduce(root[:, :free] ** 2)
+    noise = math.sqrt(variance)
     if rows > 1.0:
         # Slow errors void the formula, so the spread of refits without each fold is used too.
         steps = held_out(trial)[1]
         spread = np.maximum(spread, (len(steps) - 1) * (steps[:, free:] @ design.T).var(axis=0))
         lag = np.maximum(lag, (len(steps) - 1) * steps[:, :free].var(axis=0))
-    jumps = trial.residual[1:] - trial.residual[:-1]
-    noise = math.sqrt(variance if rows == 1.0 else float(jumps @ jumps) / (2 * len(jumps)))
+        jumps = trial.residual[1:] - trial.residual[:-1]
+        noise = math.sqrt(float(jumps @ jumps) / (2 * len(jumps)))
     lag_spread = (
         math.sqrt(abs(lag[candidate.free.index(SPEED)])) if SPEED in candidate.free else 0.0
     )
-    curve_spread = scales.span * np.sqrt(np.abs(spread))
+    curve_spread = scales.span * np.sqrt(spread)
     return Evidence(
         trial.readings, spikes, scales.span * noise, curve_spread, lag_spread, None, accounting
     )
-
-
-@lru_cache(maxsize=64)
-def grid_design(basis: Basis) -> Array:
-    """Return `basis` at the commands where a model keeps the spread of its curve."""
-    return basis.design(np.linspace(0.0, 1.0, max(2 * basis.cells, 32) + 1))
 
 
 def simplest(trial: Trial) -> Candidate:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._core.arrays import Array, Indices
-from ..._core.kernels import kernel, summing_kernel
+from ..._core.kernels import kernel
 from ...splines.table import CELLS, locate, slope_at, value_at
 from ..conditions import MIN_GAIN
 from ..step import (
@@ -33,6 +33,26 @@ from ..step import (
     share,
     take_up,
 )
+from .products import (
+    BY_LATENCY,
+    COLUMN,
+    KEEP,
+    LEVEL,
+    MOVING,
+    NO_FORCE,
+    ON_LEVEL,
+    ON_VELOCITY,
+    POINT,
+    PULL,
+    RESIDUAL,
+    STATES,
+    TAPS,
+    VELOCITY,
+    WEIGHT,
+    add_products,
+    clear_forces,
+    filter_forces,
+)
 
 SPEED, SKEW, INERTIA = RISE, FALL, MOMENTUM
 """The shares are exp(speed - inertia +- skew) and the momentum is 1 - exp(-inertia), so that a
@@ -47,7 +67,7 @@ def to_form(parameters: Array) -> Array:
     return np.array([latency, *shares, -math.expm1(-inertia), *limits, *rest])
 
 
-@summing_kernel
+@kernel
 def accumulate(
     command: Array,
     output: Array,
@@ -61,42 +81,42 @@ def accumulate(
     skip: int,
     static: bool,
     columns: Indices,
+    notes: Array,
     work: Array,
-    jacobian: Array,
-    product: Array,
     folds: Array,
     runs: Array,
     counts: Array,
     prediction: Array,
 ) -> None:
-    """Add J'J to `folds`, and its first two rows to `runs`, and fill `prediction`.
+    """Add the first two rows of J'J to `runs` and the rest to `folds`, and fill `prediction`.
 
     A row of J holds the derivatives of one reading by its run's initial level and velocity, by the
     free slots and by the coefficients, and last the residual. `columns` gives each slot's column,
-    and then the first coefficient's. Slots that are not free point past J's width, at a spare
-    entry of `work`, whose two rows carry the derivatives of the level and of the velocity.
+    and then the layout for `add_products`. Slots that are not free point at the residual's.
     """
-    width = jacobian.shape[1]
+    width, chunk = runs.shape[2], len(notes)
+    forces, jacobian = work[:chunk], work[chunk : 2 * chunk]
+    states, gram = work[2 * chunk : 2 * chunk + STATES], work[2 * chunk + STATES :]
+    clear_forces(forces, chunk, states)
     whole, fraction = int(form[LATENCY]), form[LATENCY] - int(form[LATENCY])
+    spare = columns[-1]
     first, play, level, velocity, opening = 0, 0.0, 0.0, 0.0, 0.0
     for block in range(blocks.shape[0]):
-        start, stop, fold, run = (
-            blocks[block, 0],
-            blocks[block, 1],
-            blocks[block, 2],
-            blocks[block, 3],
-        )
+        start, stop = blocks[block, 0], blocks[block, 1]
+        fold, run = blocks[block, 2], blocks[block, 3]
         if block == 0 or run != blocks[block - 1, 3]:
             first, opening = start, starts[run, 2]
             play = command[start] + opening * form[PLAY]
             level, velocity = starts[run, 0], starts[run, 1]
             for column in range(width):
-                work[0, column] = work[1, column] = 0.0
-            work[0, 0] = work[1, 1] = 1.0
-        used = 0
+                states[LEVEL, column] = states[VELOCITY, column] = 0.0
+            states[LEVEL, 0] = states[VELOCITY, 1] = 1.0
+        used = readings = 0
         for row in range(start, stop):
             acting = row - whole
-            if static or (acting >= first and row > first + skip):
+            moving = static or (acting >= first and row > first + skip)
+            pull, keep, weight = 0.0, 0.0 if moving else 1.0, 0.0
+            if moving:
                 moved = take_up(form, play, command[acting])
                 opening = opening if moved == play else 1.0 if moved < play else -1.0
                 play = moved
@@ -111,58 +131,65 @@ def accumulate(
                 before, velocity = velocity, accelerate(form, velocity, gap)
                 level += velocity
 
-                limited = is_limited(form, velocity)
-                pull, keep = (0.0, 0.0) if limited else (share(form, gap), form[MOMENTUM])
-                for column in range(width):
-                    # The constant keeps a decaying derivative out of the slow subnormal range.
-                    change = keep * work[1, column] - pull * work[0, column] + 1e-100
-                    work[1, column] = change
-                    work[0, column] += change
-                if limited:
-                    _add(work, columns[MAX_RISE if velocity > 0.0 else MAX_FALL], velocity)
+                if is_limited(form, velocity):
+                    forces[used, columns[MAX_RISE if velocity > 0.0 else MAX_FALL]] = velocity
                 else:
-                    _add(work, columns[SPEED], pull * gap)
-                    if columns[SKEW] < width:
-                        _add(work, columns[SKEW], pull * abs(gap))
-                    if columns[INERTIA] < width:
-                        _add(work, columns[INERTIA], (1.0 - keep) * before - pull * gap)
+                    pull, keep = share(form, gap), form[MOMENTUM]
+                    forces[used, columns[SPEED]] = pull * gap
+                    forces[used, columns[SKEW]] = pull * abs(gap)
+                    forces[used, columns[INERTIA]] = (1.0 - keep) * before - pull * gap
                     if drive > form[DRIVE_HIGH]:
-                        _add(work, columns[DRIVE_HIGH], pull)
+                        forces[used, columns[DRIVE_HIGH]] = pull
                     elif drive < form[DRIVE_LOW]:
-                        _add(work, columns[DRIVE_LOW], pull)
+                        forces[used, columns[DRIVE_LOW]] = pull
                     else:
-                        _add_basis(work, columns[-1], table, piece, play, pull * gain)
-                        if columns[PLAY] < width:
-                            _add(work, columns[PLAY], pull * gain * opening * slope_at(table, play))
+                        weight = pull * gain
+                        if columns[PLAY] < spare:
+                            slope = slope_at(table, play)
+                            forces[used, columns[PLAY]] = weight * opening * slope
                         for index in range(conditions.shape[1]):
                             change = pull * conditions[acting, index]
-                            _add(work, columns[FORM_SIZE + 2 * index], change * value)
-                            _add(work, columns[FORM_SIZE + 2 * index + 1], change)
+                            forces[used, columns[FORM_SIZE + 2 * index]] = change * value
+                            forces[used, columns[FORM_SIZE + 2 * index + 1]] = change
+                forces[used, spare] = NO_FORCE
 
-            prediction[row] = sense(form, level, velocity) if row >= first + skip else math.nan
-            if not math.isnan(output[row] - prediction[row]):
+            sensed = sense(form, level, velocity) if row >= first + skip else math.nan
+            prediction[row], reading, seen, residual = sensed, output[row], 0.0, 0.0
+            if not math.isnan(reading - sensed):
                 # A reading on the sensor's limit only says that the level is at or beyond it.
-                unclipped, reading = level - fraction * velocity, output[row]
+                unclipped = level - fraction * velocity
                 hidden = (
                     min(unclipped, reading) >= form[SENSOR_HIGH]
                     or max(unclipped, reading) <= form[SENSOR_LOW]
                 )
-                seen = 0.0 if hidden else 1.0
-                for column in range(width):
-                    jacobian[used, column] = seen * (work[0, column] - fraction * work[1, column])
-                if columns[LATENCY] < width:
-                    jacobian[used, columns[LATENCY]] = -seen * velocity
-                jacobian[used, width - 1] = reading - (prediction[row] if hidden else unclipped)
-                used += 1
-            if used == jacobian.shape[0] or (used > 0 and row == stop - 1):
-                np.dot(jacobian[:used].T, jacobian[:used], product)
-                for i in range(width):
-                    for j in range(width):
-                        folds[fold, i, j] += product[i, j]
-                    runs[run, 0, i] += product[0, i]
-                    runs[run, 1, i] += product[1, i]
-                counts[fold] += used
+                seen, residual = (0.0, reading - sensed) if hidden else (1.0, reading - unclipped)
+                readings += 1
+            notes[used, PULL], notes[used, KEEP], notes[used, MOVING] = pull, keep, moving
+            notes[used, POINT], notes[used, WEIGHT] = play, weight
+            notes[used, ON_LEVEL], notes[used, ON_VELOCITY] = seen, -seen * fraction
+            notes[used, BY_LATENCY], notes[used, RESIDUAL] = -seen * velocity, residual
+            used += 1
+            if used == chunk or row == stop - 1:
+                _put_basis(notes, forces, used, columns[-2], table, piece)
+                filter_forces(notes, forces, used, states, jacobian)
+                add_products(notes, forces, used, states, jacobian, columns[-3:], gram)
+                clear_forces(forces, used, states)
                 used = 0
+        counts[fold] += readings
+        _move_gram(gram, runs[run], folds[fold])
+
+
+@kernel
+def _move_gram(gram: Array, run: Array, fold: Array) -> None:
+    for i in range(run.shape[1]):
+        run[0, i] += gram[0, i]
+        run[1, i] += gram[1, i]
+    for i in range(len(fold)):
+        for j in range(len(fold)):
+            fold[i, j] += 0.5 * (gram[i + 2, j + 2] + gram[j + 2, i + 2])
+    for i in range(gram.shape[0]):
+        for j in range(gram.shape[1]):
+            gram[i, j] = 0.0
 
 
 @kernel
@@ -184,23 +211,20 @@ def eliminate_starts(runs: Array, gram: Array, lifts: Array) -> None:
 
 
 @kernel
-def _add(work: Array, column: int, change: float) -> None:
-    work[0, column] += change
-    work[1, column] += change
-
-
-@kernel
-def _add_basis(
-    work: Array, first: int, table: Array, piece: Array, point: float, weight: float
+def _put_basis(
+    notes: Array, forces: Array, rows: int, first: int, table: Array, piece: Array
 ) -> None:
-    """Add `weight` times the basis at `point`."""
-    row, t = locate(table, point)
-    cell = int(clip(row - 2.0, 0.0, table[CELLS] - 1.0))
-    beyond = t + (row - 2 - cell)
-    t = clip(beyond, 0.0, 1.0)
-    beyond -= t
-    first_power, second, third = t + beyond, t * (t + 2.0 * beyond), t * t * (t + 3.0 * beyond)
-    for tap in range(piece.shape[0]):
-        value = piece[tap, 0] + first_power * piece[tap, 1]
-        value += second * piece[tap, 2] + third * piece[tap, 3]
-        _add(work, first + cell + tap, weight * value)
+    """Fill in the forces of the coefficients, whose columns start at `first`."""
+    for at in range(rows):
+        row, t = locate(table, notes[at, POINT])
+        cell = min(max(row - 2, 0), int(table[CELLS]) - 1)
+        beyond = t + (row - 2 - cell)
+        t = clip(beyond, 0.0, 1.0)
+        beyond -= t
+        linear, square, cube = t + beyond, t * (t + 2.0 * beyond), t * t * (t + 3.0 * beyond)
+        notes[at, COLUMN], weight = first + cell, notes[at, WEIGHT]
+        for tap in range(min(len(piece), 4)):
+            value = piece[tap, 0] + linear * piece[tap, 1]
+            value += square * piece[tap, 2] + cube * piece[tap, 3]
+            force = notes[at, TAPS + tap] = weight * value + NO_FORCE
+            forces[at, np.uint64(first + cell + tap)] = force

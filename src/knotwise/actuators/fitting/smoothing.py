@@ -1,12 +1,17 @@
 """Choosing the curve's smoothing, and scoring a candidate on held-out stretches."""
 
+import math
+
 import numpy as np
-from scipy.linalg.lapack import dsygvd
+from scipy.linalg.lapack import dpotrf, dsytrd, dtrtrs
 
 from ..._core.arrays import Array
 from ..._core.errors import FitError
-from .candidate import Trial, curvature
-from .descent import FLOOR, descend, newton_step, penalised
+from ..._core.kernels import kernel
+from .candidate import Trial, curvature_root
+from .descent import descend, newton_step, penalised
+from .problem import FLOOR
+from .quadratic import energy
 
 _BANDWIDTHS = np.geomspace(1.5, 0.001, 45)
 """Smoothing s on n readings averages over about (s / n)^(1/4) of the command range."""
@@ -20,49 +25,19 @@ def straight(trial: Trial) -> float:
     return float(trial.readings * _BANDWIDTHS[0] ** 4)
 
 
-def correlation_rows(trial: Trial) -> float:
-    """Return how many readings it takes to make one independent error; 1 for white noise."""
-    rows = _memory(trial.residual)
-    if rows < 2.2:
-        return 1.0
-    if trial.problem.static:
-        # Along a sorted table a slow error is the curve itself. Only repeats share an error.
-        return min(rows, trial.readings / (1.0 + np.count_nonzero(np.diff(trial.problem.command))))
-    # Errors that are slow against the response itself still average out of the curve's shape.
-    prediction = trial.prediction[~np.isnan(trial.prediction - trial.problem.output)]
-    return max(min(rows, _memory(prediction - prediction.mean())), 1.0)
-
-
-def _memory(signal: Array) -> float:
-    """Return the most that sums of neighbouring entries vary, against those of white noise."""
-    total = most = float(signal @ signal) + FLOOR * len(signal)
-    while len(signal) >= 32:
-        signal = signal[:-1:2] + signal[1::2]
-        most = max(most, float(signal @ signal))
-    return most / total
-
-
 def evidence_costs(trial: Trial, rows: float = 1.0) -> tuple[Array, Array, Array]:
     """Return smoothings, minus twice the log of their marginal likelihoods, and their freedoms.
 
     `rows` readings count as one.
     """
-    smoothings, steps, scales, bends = _path(trial)
-    gram, free = trial.gram, len(trial.candidate.free)
-    curves = trial.candidate.coefficients + steps[:, free:]
-    bend = ((curves @ curvature(trial.candidate.basis)) * curves).sum(axis=1)
-    squares = np.maximum(_squares(gram, steps), 0.0) + smoothings * np.maximum(bend, 0.0)
+    candidate, free = trial.candidate, len(trial.candidate.free)
     states = 0 if trial.problem.static else len(trial.lifts)
     spare = max(trial.readings / rows - free - states - 2, 0.0)
-    costs = spare * np.log(squares + FLOOR * trial.readings) + np.log(scales).sum(axis=1)
-    costs -= (trial.candidate.basis.size - 2) * np.log(smoothings)
-    # Curves of real devices have a usual bend, which decides where the readings cannot. A
-    # straighter curve is only doubted when slow errors leave little other evidence.
-    variances = (squares + FLOOR * trial.readings) * rows / trial.readings
-    surprise = np.log(variances / smoothings / _USUAL_BEND) / 2.0
-    costs += np.maximum(surprise, -2.5 if rows > 1.0 else 0.0) ** 2
-    freedoms = len(bends) + states - smoothings * (bends / scales).sum(axis=1)
-    return smoothings, costs - costs.min(), freedoms
+    smoothings = trial.readings * _FOURTH_POWERS
+    costs, freedoms = np.empty(len(smoothings)), np.empty(len(smoothings))
+    parameters = free + candidate.basis.size + states
+    _score(*_path(trial), smoothings, trial.readings, rows, spare, parameters, costs, freedoms)
+    return smoothings, costs, freedoms
 
 
 def choose_smoothing(trial: Trial, rows: float) -> float:
@@ -79,7 +54,7 @@ def tune(trial: Trial, two_levels: bool = False) -> Trial:
     for _ in range(4):
         trial = descend(trial)
         smoothing = (
-            straight(trial) if two_levels else choose_smoothing(trial, correlation_rows(trial))
+            straight(trial) if two_levels else choose_smoothing(trial, trial.correlation_rows)
         )
         if 0.45 * trial.candidate.smoothing <= smoothing <= 2.2 * trial.candidate.smoothing:
             return trial
@@ -94,37 +69,75 @@ def held_out(trial: Trial) -> tuple[Array, Array]:
     """
     total, used = trial.folds.sum(axis=0), trial.counts > 0
     steps = np.array([newton_step(trial, total - fold)[0] for fold in trial.folds[used]])
-    squares = [_squares(f, step[None])[0] for f, step in zip(trial.folds[used], steps, strict=True)]
+    pairs = zip(trial.folds[used], steps, strict=True)
+    squares = [energy(fold, np.append(step, -1.0)) for fold, step in pairs]
     # Leaving a fold out cannot help on it. Where the step says so, it has gone too far to trust.
     return np.maximum(squares, trial.folds[used, -1, -1]) / trial.counts[used], steps
 
 
-def _squares(gram: Array, steps: Array) -> Array:
-    """Return the sum of squared errors after each of `steps`."""
-    change: Array = ((steps @ gram[:-1, :-1] - 2.0 * gram[-1, :-1]) * steps).sum(axis=1)
-    return change + float(gram[-1, -1])
+def _path(trial: Trial) -> tuple[float, float, Array, Array]:
+    r"""Reduce the unconstrained fit at every smoothing to one tridiagonal system.
 
+    Let H be the Hessian at a middling smoothing m, R'R the curvature, and z = R c for the best
+    curve there. Against m, the least loss at m + d and the Hessian's determinant change by
 
-def _path(trial: Trial) -> tuple[Array, Array, Array, Array]:
-    """Return the unconstrained step at every smoothing, from one joint diagonalisation.
+    .. math:: + d z' (I + d M)^{-1} z, \qquad \times \det(I + d M), \qquad M = R H^{-1} R'
 
-    Also returns the smoothings, and the diagonals of the Hessian at each and of the penalty.
+    Returns m, its loss, and the two diagonals of M bordered by z, after the rotation that makes it
+    tridiagonal. That leaves all of z in the first entry.
     """
     candidate, free = trial.candidate, len(trial.candidate.free)
-    smoothings = trial.readings * _FOURTH_POWERS
-    middle = float(trial.gram[free:-1, free:-1].trace()) * candidate.basis.spacing**4 + 1e-12
-    if not trial.modes:
-        hessian = penalised(trial, trial.gram, middle)[0]
-        penalty = np.zeros_like(hessian)
-        penalty[free:, free:] = curvature(candidate.basis)
-        bends, modes, failed = dsygvd(penalty, hessian)
-        if failed:
-            raise FitError("The logs leave the curve undetermined. Record more command levels.")
-        bends[: free + 2] = 0.0
-        trial.modes.extend([bends, modes])
-    bends, modes = trial.modes
-    scales = np.maximum(1.0 - middle * bends, 0.0) + smoothings[:, None] * bends
-    pull = (curvature(candidate.basis) @ candidate.coefficients) @ modes[free:]
-    pull[: free + 2] = 0.0
-    steps = ((trial.gram[-1, :-1] @ modes - smoothings[:, None] * pull) / scales) @ modes.T
-    return smoothings, steps, scales, bends
+    weight = sum(trial.gram.diagonal()[free:-1].tolist())
+    middle, root = weight * candidate.basis.spacing**4 + 1e-12, curvature_root(candidate.basis)
+    hessian, moment = penalised(trial, trial.gram, middle)
+    cholesky, failed = dpotrf(hessian.T, 1, 0, 1)
+    if failed:
+        raise FitError("The logs leave the curve undetermined. Record more command levels.")
+    sides = np.zeros((1 + len(root), len(moment)))
+    sides[0], sides[1:, free:] = moment, root
+    white, bends = dtrtrs(cholesky, sides.T, 1)[0], root.dot(candidate.coefficients)
+    bordered = white.T.dot(white)
+    bordered[1:, 0] += bends
+    _, diagonal, beside, _, _ = dsytrd(bordered, 1)
+    loss = trial.gram.item(-1) + middle * float(bends.dot(bends)) - diagonal.item(0)
+    return middle, loss, diagonal, beside
+
+
+@kernel
+def _score(
+    middle: float,
+    loss: float,
+    diagonal: Array,
+    beside: Array,
+    smoothings: Array,
+    readings: int,
+    rows: float,
+    spare: float,
+    parameters: int,
+    costs: Array,
+    freedoms: Array,
+) -> None:
+    """Fill `costs` and `freedoms` from `_path`, by elimination from the last row up."""
+    least, bends = math.inf, len(beside)
+    for index in range(len(smoothings)):
+        smoothing = smoothings[index]
+        change, lowest = smoothing - middle, min(smoothing / middle, 1.0)
+        # `slope` is the pivot's derivative by the smoothing, and `shrunk` that of `volume`.
+        inverse, slope, volume, product, shrunk = 1.0, 0.0, 0.0, 1.0, 0.0
+        for row in range(bends, 0, -1):
+            passed = beside[row] ** 2 * change * inverse if row < bends else 0.0
+            slope = diagonal[row] - passed * (2.0 - change * slope * inverse)
+            pivot = max(1.0 + change * (diagonal[row] - passed), lowest)
+            inverse, product = 1.0 / pivot, product * pivot
+            shrunk += slope * inverse
+            if row % 16 == 1:
+                volume, product = volume + math.log(product), 1.0
+        squares = max(loss + change * beside[0] ** 2 * inverse, 0.0) + FLOOR * readings
+        cost = spare * math.log(squares) + volume - bends * math.log(smoothing)
+        # Curves of real devices have a usual bend, which decides where the readings cannot. A
+        # straighter curve is only doubted when slow errors leave little other evidence.
+        surprise = math.log(squares * rows / readings / smoothing / _USUAL_BEND) / 2.0
+        costs[index] = cost + max(surprise, -2.5 if rows > 1.0 else 0.0) ** 2
+        freedoms[index], least = parameters - smoothing * shrunk, min(least, costs[index])
+    for index in range(len(costs)):
+        costs[index] -= least

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -63,7 +62,7 @@ class Stages:
             self.problem = self.whole
             tame = self.whole.without(find_wild(self.whole.output))
             starts = tame.rest(trial.candidate.skip)
-            trial = self.settle(linearise(tame, replace(trial.candidate, starts=starts)))
+            trial = self.settle(linearise(tame, trial.candidate.but(starts=starts)))
         return follow_table(trial) if self.ordered else trial
 
     def start(self) -> Trial:
@@ -121,7 +120,7 @@ def _skipping(trial: Trial, skip: int) -> Trial:
     if skip == trial.candidate.skip:
         return trial
     starts = trial.problem.rest(skip)
-    return linearise(trial.problem, replace(trial.candidate, skip=skip, starts=starts))
+    return linearise(trial.problem, trial.candidate.but(skip=skip, starts=starts))
 
 
 def _suffices(trial: Trial) -> bool:

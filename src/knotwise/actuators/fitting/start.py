@@ -1,14 +1,15 @@
 """A first curve and lag, with no guess, from the joint convex problem."""
 
 import math
-from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from ..._core.arrays import Array
 from ..._core.solvers import solve_quadratic
-from ...splines import Basis, Spline
+from ...splines import Basis
 from ..evidence import Accounting
 from ..shape import direction_of
 from ..step import DRIVE_HIGH, DRIVE_LOW, FORM_SIZE, LATENCY
@@ -19,15 +20,18 @@ from .problem import Problem
 from .sensitivity import SPEED
 
 CLIPPED_ROWS = 65
-_FASTEST = np.array([-0.9])
+_FASTEST = -0.9
 
 
-def blank(problem: Problem, basis: Basis) -> Candidate:
+def blank(problem: Problem, basis: Basis, latency: int = 0) -> Candidate:
     """Return a static map that is zero everywhere, with smoothing to suit the number of rows."""
     slots = np.array(ABSENT + (0.0, 0.0) * problem.conditions.shape[1])
+    slots[LATENCY], skip = latency, max(latency - 1, 0)
     bandwidth = max(0.02, 1.5 / len(problem))
     smoothing = len(problem) * bandwidth**4 if basis.family == "cardinal" else 0.0
-    return Candidate(basis, slots, np.zeros(basis.size), problem.rest(0), (), smoothing)
+    return Candidate(
+        basis, slots, np.zeros(basis.size), problem.rest(skip), (), smoothing, None, skip
+    )
 
 
 def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
@@ -48,23 +52,34 @@ def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
         known[1:, 0] = problem.filled[:-1]
     if ahead:
         known[:-1, 1] = problem.command[1:] - problem.command[:-1]
-    one_step = replace(problem, conditions=known)
+    one_step = Problem(problem.command, problem.output, known, problem.edges, problem.static)
     offsets = dict.fromkeys(range(FORM_SIZE + 1, FORM_SIZE + 2 * known.shape[1], 2), 0.0)
-    regression = blank(one_step, basis).fixed({LATENCY: latency}).freed(offsets)
-    regression = replace(regression, starts=problem.rest(skip), skip=skip)
+    regression = blank(one_step, basis, latency).freed(offsets)
     trial = linearise(one_step, regression)
     hessian, moment = penalised(trial, trial.gram, regression.smoothing)
-    slowest = np.array([1.0 - 1.0 / max(problem.longest, 2)])
-    solution, _ = solve_quadratic(hessian, moment, np.zeros((0, len(moment))), _FASTEST, slowest)
+    slowest = 1.0 - 1.0 / max(problem.longest, 2)
+    _, solution, failed = dposv(hessian, moment, 1)
+    if failed or not _FASTEST <= solution[0] <= slowest:
+        poles = np.array([_FASTEST]), np.array([slowest])
+        solution, _ = solve_quadratic(hessian, moment, np.zeros((0, len(moment))), *poles)
     scaled = solution[1 + ahead :]
     if ahead:
-        command = problem.command - problem.command.mean()
-        slope = (Spline(basis, scaled)(problem.command) @ command) / float(command @ command)
+        # The line nearest the curve, weighted as the regression was.
+        line, weights = _line(basis), trial.gram[2:-1, 2:-1]
+        (total, first), (_, second) = line.dot(weights).dot(line.T).tolist()
+        level, tilt = line.dot(weights).dot(scaled).tolist()
+        slope = (tilt * total - level * first) / max(second * total - first**2, 1e-9)
         if solution[1] * slope > 0.5 * slope**2 or abs(solution[1]) > 3.0 * abs(slope):
             return joint_start(problem, basis, 0)
     share = 1.0 - solution[0]
-    lag = blank(problem, basis).fixed({LATENCY: latency}).freed({SPEED: math.log(share)})
-    return replace(lag, coefficients=scaled / share, starts=problem.rest(skip), skip=skip)
+    lag = blank(problem, basis, latency).freed({SPEED: math.log(share)})
+    return lag.but(coefficients=scaled / share)
+
+
+@lru_cache(maxsize=8)
+def _line(basis: Basis) -> Array:
+    """Return the coefficients of the constant and of the identity."""
+    return np.array([np.ones(basis.size), basis.centres])
 
 
 def clipped_start(
@@ -95,4 +110,4 @@ def clipped_start(
         lag.basis, *signals, limits, mean, directions, penalty, bend, poles
     ).solve()
     best = lag.freed({SPEED: math.log1p(-fit.pole)})
-    return replace(best, coefficients=sign * fit.coefficients), fit.accounting
+    return best.but(coefficients=sign * fit.coefficients), fit.accounting

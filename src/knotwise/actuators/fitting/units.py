@@ -101,12 +101,17 @@ def to_model(
             given if math.isfinite(given) else end
             for given, end in zip(2 * known, ends, strict=True)
         ]
-    effects = candidate.slots[step.FORM_SIZE :].reshape(-1, 2) / scales.spreads[:, None]
+    effects = candidate.slots[step.FORM_SIZE :].tolist()
+    each = zip(
+        scales.references.tolist(),
+        scales.spreads.tolist(),
+        effects[::2],
+        effects[1::2],
+        strict=True,
+    )
     conditions = tuple(
-        Condition(reference, gain, span * offset - centre * gain)
-        for reference, (gain, offset) in zip(
-            scales.references.tolist(), effects.tolist(), strict=True
-        )
+        Condition(reference, gain / spread, (span * offset - centre * gain) / spread)
+        for reference, spread, gain, offset in each
     )
     return Actuator(
         spline,
