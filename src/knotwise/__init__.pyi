@@ -1,3 +1,4 @@
+from . import export as export
 from ._core.errors import ArgumentError as ArgumentError
 from ._core.errors import FileError as FileError
 from ._core.errors import FitError as FitError

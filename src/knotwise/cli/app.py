@@ -11,6 +11,7 @@ import typer
 from .compare import compare
 from .errors import explained
 from .excite import excite
+from .export import export
 from .fit import fit
 from .fleet import fleet
 from .monitor import monitor
@@ -24,7 +25,7 @@ app = typer.Typer(
     # Help drawn by rich would take longer to import than the rest of the start-up.
     rich_markup_mode=None,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = fit, score, fleet, excite, monitor, compare
+_COMMANDS: tuple[Callable[..., None], ...] = fit, score, export, fleet, excite, monitor, compare
 for command in _COMMANDS:
     app.command()(explained(command))
 
