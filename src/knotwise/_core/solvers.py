@@ -1,7 +1,10 @@
 """The one entry for constrained least squares, and small dense solves for use inside kernels."""
 
+from typing import cast
+
 import daqp
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from .arrays import Array
 from .errors import FitError
@@ -24,7 +27,7 @@ def solve_quadratic(
     """
     # The solver's tolerances are absolute, so the cost is brought to a known size. Its test
     # for cycling also fires on the tiny steps near an optimum, and is left to the iteration limit.
-    size = gram.trace() / len(gram)
+    size = sum(gram.diagonal().tolist()) / len(gram)
     solution, _, status, details = daqp.solve(
         gram / size, moment / -size, rows, upper, lower, primal_tol=1e-10, progress_tol=0.0
     )
@@ -32,6 +35,14 @@ def solve_quadratic(
         kind = InfeasibleError if status == -1 else FitError
         raise kind(f"A quadratic subproblem was not solved (daqp status {status}).")
     return np.asarray(solution), size * np.asarray(details["lam"])
+
+
+def cholesky_of(matrix: Array, trouble: str) -> Array:
+    """Return the lower factor of a symmetric `matrix`, or raise `FitError(trouble)`."""
+    lower, failed = dpotrf(matrix.T, 1)
+    if failed:
+        raise FitError(trouble)
+    return cast(Array, lower)
 
 
 class InfeasibleError(FitError):

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dtrtri
 
 from .._core.arrays import Array, Indices
-from .._core.errors import FitError
+from .._core.solvers import cholesky_of
 from ..splines import Basis
 from .components import condition, whiten_factors
 
 NEIGHBOURS = 16
+TOO_FAR = "The readings are too far from the prior to be combined with it."
 _WIDENING = 1.5
 """Neighbours were picked for being alike, so their variance understates a new unit's."""
 _FLEET_SHARE = 0.01
@@ -169,9 +170,7 @@ class Posterior:
 
 def _inverse(matrix: Array) -> tuple[Array, float]:
     """Return the inverse of a positive definite matrix, and the logarithm of its determinant."""
-    cholesky, failed = dpotrf(matrix.T, 1, 1, 1)
-    if failed:
-        raise FitError("The readings are too far from the prior to be combined with it.")
+    cholesky = cholesky_of(matrix, TOO_FAR)
     half = dtrtri(cholesky, 1)[0]
     return half.T.dot(half), 2.0 * sum(map(math.log, cholesky.diagonal().tolist()))
 

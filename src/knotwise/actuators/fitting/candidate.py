@@ -1,7 +1,7 @@
 """A model under trial, and its normal equations on a problem."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -92,6 +92,10 @@ class Trial(_Value):
     readings: int
     squares: float
     """The sum of squared errors."""
+    is_least: bool = False
+    """Whether the candidate is known to minimise this pass's quadratic."""
+    paths: list[tuple[float, float, Array, Array]] = field(default_factory=list)
+    """Holds the fit at every smoothing, once found, for all trials from the same pass."""
 
     @cached_property
     def residual(self) -> Array:
@@ -112,7 +116,7 @@ class Trial(_Value):
 
     def having(self, **changes: float | Array | None) -> Self:
         """Return this trial with a change to its candidate that leaves the free run alone."""
-        return self.but(candidate=self.candidate.but(**changes))
+        return self.but(candidate=self.candidate.but(**changes), is_least=False)
 
 
 class DivergedError(FitError):
@@ -125,18 +129,18 @@ def linearise(problem: Problem, candidate: Candidate) -> Trial:
     size, chunk = len(candidate.free) + basis.size + 1, min(_CHUNK, len(problem) // FOLDS + 1)
     folds, counts = np.zeros((FOLDS, size, size)), np.zeros(FOLDS)
     edges, prediction = np.zeros((runs, 2, size + 2)), np.empty(len(problem))
-    header, tabulate = _table_map(basis)
+    header, tabulate, powers = _tables(basis)
     accumulate(
         *(problem.command, problem.output, problem.conditions, problem.blocks),
         to_form(candidate.slots),
         candidate.slots[FORM_SIZE:],
         header + tabulate.dot(candidate.coefficients),
-        basis.piece,
+        powers,
         candidate.starts,
         candidate.skip,
         problem.static,
         _columns(len(candidate.slots), candidate.free, basis.size),
-        *(np.zeros((chunk, NOTES)), aligned(2 * chunk + STATES + size + 3, size + 3)),
+        *(np.empty((chunk, NOTES)), aligned(2 * chunk + STATES + size + 3, size + 3)),
         *(folds, edges, counts, prediction),
     )
     gram, lifts = np.add.reduce(folds), np.zeros((runs, 2, size))
@@ -158,10 +162,12 @@ def _columns(slots: int, free: tuple[int, ...], size: int) -> Indices:
 
 
 @lru_cache(maxsize=16)
-def _table_map(basis: Basis) -> tuple[Array, Array]:
-    """Return `compile_table` as an affine map, which is ten times as fast to apply."""
-    header = compile_table(basis, np.zeros(basis.size))
-    return header, np.array([compile_table(basis, c) - header for c in np.eye(basis.size)]).T
+def _tables(basis: Basis) -> tuple[Array, Array, Array]:
+    """Return `compile_table` as an affine map, which is quicker, and `accumulate`'s powers."""
+    header, powers = compile_table(basis, np.zeros(basis.size)), aligned(4, 4)
+    powers[:, : basis.degree + 1] = basis.piece.T
+    units = np.array([compile_table(basis, unit) for unit in np.eye(basis.size)])
+    return header, (units - header).T, powers
 
 
 @lru_cache(maxsize=64)

@@ -125,19 +125,22 @@ def choose_shape(trial: Trial) -> Trial:
     monotone = loose.having(shape=np.full(loose.candidate.basis.size - 1, direction))
     if keeps_shape(monotone.candidate):
         return monotone
-    monotone, turning = descend(monotone), turning_shape(loose.candidate.coefficients, _SLIGHTEST)
-    if turning.min() == turning.max() or monotone.loss < (1.0 + 4.0 / loose.readings) * loose.loss:
+    monotone = descend(monotone)
+    if monotone.loss < (1.0 + 4.0 / loose.readings) * loose.loss:
         return monotone
     clear = turning_shape(loose.candidate.coefficients)
-    if clear.min() < clear.max():
+    if not clear[0] == direction == clear[-1]:
         turned = descend(loose.having(shape=clear))
         values = grid_design(turned.candidate.basis, 64).dot(turned.candidate.coefficients)
         fall = np.maximum(-direction * np.diff(values), 0.0).sum()
         # A smooth curve overshoots a sharp corner by a little, so a slight fall proves nothing.
         if fall > 0.015 * np.ptp(values) and _advantage(turned, monotone) > 9.0:
             return turned
-    resolved = _without_ringing(loose.candidate, turning, direction)
-    if resolved.min() == resolved.max():
+    # No turn can gain more than the loose curve does.
+    if monotone.loss < (1.0 + _OVERWHELMING / loose.readings) * loose.loss:
+        return monotone
+    resolved = _without_ringing(loose.candidate, direction)
+    if resolved[0] == direction == resolved[-1]:
         return monotone
     turned = descend(loose.having(shape=resolved))
     white = turned.correlation_rows < _NEARLY_WHITE
@@ -153,12 +156,13 @@ def _advantage(turned: Trial, monotone: Trial) -> float:
     return float(gain / (variance * turned.correlation_rows))
 
 
-def _without_ringing(candidate: Candidate, turning: Array, direction: float) -> Array:
-    """Return `turning`, but monotone at each end whose turn may be the cells' doing.
+def _without_ringing(candidate: Candidate, direction: float) -> Array:
+    """Return a shape with the curve's slight turns, except those that may be the cells' doing.
 
     A spline rings beside a corner by less than half as many cells would miss that corner.
     """
-    basis, shape = candidate.basis, np.full(len(turning), direction)
+    basis, turning = candidate.basis, turning_shape(candidate.coefficients, _SLIGHTEST)
+    shape = np.full(len(turning), direction)
     if basis.cells < FIRST_CELLS:
         return shape
     design = grid_design(basis, 2 * basis.cells)

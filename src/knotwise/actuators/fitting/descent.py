@@ -24,7 +24,7 @@ from ..step import (
 from .candidate import Candidate, DivergedError, Trial, curvature, linearise
 from .problem import FLOOR
 from .quadratic import energy, penalise, shift
-from .sensitivity import INERTIA, SKEW, SPEED
+from .sensitivity import INERTIA, SKEW, SPEED, move_starts
 
 MAX_RINGING_SKEW = 1.0
 """With momentum, a far stiffer spring on one side bounces, and its derivatives blow up."""
@@ -33,7 +33,7 @@ MAX_RINGING_SKEW = 1.0
 def descend(trial: Trial, iterations: int = 30) -> Trial:
     """Step until the loss would fall by less than noise accounts for."""
     tolerance = min(3e-4, 3.0 / trial.readings)
-    for _ in range(iterations):
+    for _ in range(0 if trial.is_least else iterations):
         step, gain = newton_step(trial, trial.gram)
         loss = trial.loss
         gain += trial.squares - trial.gram[-1, -1]
@@ -72,7 +72,8 @@ def _extrapolated(trial: Trial, step: Array) -> Trial:
     shift(grams, step)
     lifts[:, :, -1] = 0.0
     gram, squares = grams[0], max(grams.item(0, -1, -1), 0.0)
-    return trial.but(candidate=candidate, gram=gram, folds=grams[1:], lifts=lifts, squares=squares)
+    moved = {"gram": gram, "folds": grams[1:], "lifts": lifts, "squares": squares}
+    return trial.but(candidate=candidate, is_least=True, **moved)
 
 
 def choose_sides(trial: Trial) -> Trial:
@@ -117,10 +118,10 @@ def newton_step(trial: Trial, gram: Array) -> tuple[Array, float]:
     signs = np.zeros(0) if candidate.shape is None else candidate.shape
     rows = np.zeros((len(signs), len(moment)))
     rows[:, free:] = signs[:, None] * candidate.basis.monotone_rows()[: len(signs)]
-    lower, upper = np.full((2, free + len(signs)), np.inf)
-    lower[free:] = rows[:, free:] @ -candidate.coefficients
-    for index, reach in enumerate(reaches):
-        lower[index], upper[index] = reach
+    lower = np.array(
+        [low for low, _ in reaches] + rows[:, free:].dot(-candidate.coefficients).tolist()
+    )
+    upper = np.array([high for _, high in reaches] + [math.inf] * len(signs))
     try:
         step, _ = solve_quadratic(hessian, moment, rows, lower, upper)
     except FitError:
@@ -141,11 +142,8 @@ def advance(trial: Trial, step: Array, length: float = 1.0) -> Candidate:
     most = 1.0 if slots[SKEW] and slots[INERTIA] else 1.95
     fastest = math.log(most * (2.0 - math.exp(-slots[INERTIA]))) + slots[INERTIA]
     slots[SPEED] = min(slots[SPEED], fastest - abs(slots[SKEW]))
-    starts = candidate.starts.copy()
-    starts[:, :2] += trial.lifts.dot(np.concatenate([-step, (length,)]))
-    if slots[SENSOR_LOW] > -math.inf or slots[SENSOR_HIGH] < math.inf:
-        # A level hidden far beyond the sensor's range could explain away a slow start.
-        starts[:, 0] = starts[:, 0].clip(slots[SENSOR_LOW], slots[SENSOR_HIGH])
+    starts, ends = candidate.starts.copy(), (slots[SENSOR_LOW], slots[SENSOR_HIGH])
+    move_starts(trial.lifts, step, length, *ends, starts)
     coefficients = candidate.coefficients + step[free:]
     return candidate.but(slots=np.array(slots), coefficients=coefficients, starts=starts)
 

@@ -27,6 +27,7 @@ from .units import own_trial, to_model
 
 DynamicsChoice = Literal["auto", "lag", "static"]
 CurveChoice = Literal["spline", "linear", "quadratic", "cubic"]
+_DYNAMICS, _CURVES = get_args(DynamicsChoice), get_args(CurveChoice)
 
 
 @one_thread
@@ -62,12 +63,12 @@ def fit_actuator(
     FitError
         If there are too few rows, the command is constant, or it does not explain the output.
     """
-    for name, value, kind in (
-        ("dynamics", dynamics, DynamicsChoice),
-        ("curve", curve, CurveChoice),
+    for name, value, choices in (
+        ("dynamics", dynamics, _DYNAMICS),
+        ("curve", curve, _CURVES),
     ):
-        if value not in get_args(kind):
-            raise ArgumentError(f"{name} must be one of {get_args(kind)}, not {value!r}.")
+        if value not in choices:
+            raise ArgumentError(f"{name} must be one of {choices}, not {value!r}.")
     listed = as_logs(logs)
     known = None if saturation is None else as_range(saturation, "saturation")
     if mechanics is not None:
@@ -101,7 +102,7 @@ def _learn(
         dynamics = "static"
     labels, dt = logs[0].labels, None if dynamics == "static" else common_period(logs)
     problem, scales = prepare(logs, dynamics == "static", dt)
-    degree = get_args(CurveChoice).index(curve)
+    degree = _CURVES.index(curve)
     basis = Basis(0.0, 1.0, 1, degree, "polynomial") if degree else Basis(0.0, 1.0, FIRST_CELLS)
 
     stages = Stages(problem, basis, _limits(scales, known), dynamics == "auto")
@@ -121,17 +122,17 @@ def _with_prior(
     logs: list[Log], dynamics: DynamicsChoice, known: Range | None, prior: Prior
 ) -> Actuator:
     """Fit `logs` with a prior, or on their own if the unit is unlike the fleet."""
-    typical = prior.typical
-    if dynamics != "auto" and (dynamics == "static") != typical.is_static:
-        kind = "static" if typical.is_static else "dynamic"
+    typical, static = prior.typical, prior.typical.is_static
+    if dynamics != "auto" and (dynamics == "static") != static:
+        kind = "static" if static else "dynamic"
         raise ArgumentError(f"The prior is for {kind} models, so leave out dynamics={dynamics!r}.")
     if known is None and typical.saturation == typical.sensor_range != (None, None):
         known = as_range(typical.saturation, "saturation")
-    dt = None if typical.is_static else common_period(logs) or typical.dt
+    dt = None if static else common_period(logs) or typical.dt
     labels = replace(logs[0].labels, conditions=typical.labels.conditions)
-    problem, scales = prepare(logs, typical.is_static, dt, scales_of(prior), labels)
+    problem, scales = prepare(logs, static, dt, scales_of(prior), labels)
     start = fleet_start(prior, dt, plain=dynamics == "lag")
-    dynamics = "static" if typical.is_static else dynamics
+    dynamics = "static" if static else dynamics
 
     own: Actuator | None = None
     if len(problem) - np.count_nonzero(np.isnan(problem.output)) <= SHORT_READINGS:

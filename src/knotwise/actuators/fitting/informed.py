@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.errors import FitError
-from ..._core.solvers import solve_quadratic
+from ..._core.solvers import cholesky_of, solve_quadratic
 from ..dynamics import Dynamics
 from ..evidence import Accounting, Evidence
-from ..mixture import Posterior
+from ..mixture import TOO_FAR, Posterior
 from ..prior import Prior
 from ..shape import has_shape, shape_of
 from ..step import DRIVE_HIGH, DRIVE_LOW, LATENCY
@@ -75,12 +75,13 @@ class Informed:
         if not has_shape(mean, shape):
             # In coordinates that make the posterior white, the nearest point is the shortest step.
             slack, identity = shape * (mean[1:] - mean[:-1]), np.eye(len(step))
-            root = np.linalg.cholesky(self.posterior.covariance + 1e-14 * identity)
+            root = cholesky_of(self.posterior.covariance + 1e-14 * identity, TOO_FAR)
             rows, unbounded = shape[:, None] * (root[free + 1 :] - root[free:-1]), slack + np.inf
             step = step + root @ solve_quadratic(identity, 0.0 * step, rows, -slack, unbounded)[0]
         return advance(trial, step).but(shape=shape)
 
 
+@lru_cache(maxsize=16)
 def scales_of(prior: Prior) -> Scales:
     """Return the fit's units under `prior`."""
     references = np.array([condition.reference for condition in prior.typical.conditions])

@@ -14,7 +14,7 @@ from .lanes import LANES, add_lanes, load, plus, store, times
 
 PULL, KEEP, MOVING, ON_LEVEL, ON_VELOCITY, BY_LATENCY, RESIDUAL = range(7)
 """A row's g, m, h, a and b, and its two entries of J that are not filtered."""
-POINT, WEIGHT, COLUMN, TAPS, NOTES = 7, 8, 9, 10, 14
+POINT, WEIGHT, COLUMN, TAPS, NOTES = 7, 8, 9, 10, 10 + LANES
 """Where the curve is read, the force of its value, and the first column and forces of its cell."""
 LEVEL, VELOCITY, LEVEL_BEFORE, VELOCITY_BEFORE, REST, STATES = range(6)
 """The derivatives now and before the stretch, and a row of `NO_FORCE`."""

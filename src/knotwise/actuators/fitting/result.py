@@ -4,17 +4,17 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dtrtri
 
 from ..._core.arrays import Array
-from ..._core.errors import FitError
+from ..._core.solvers import cholesky_of
 from ...splines import Basis
 from ..evidence import Accounting, Evidence
 from .candidate import Candidate, Trial, grid_design, projection
 from .descent import penalised
 from .problem import FLOOR, Scales
 from .sensitivity import SPEED
-from .smoothing import evidence_costs, held_out, straight
+from .smoothing import UNDETERMINED, evidence_costs, held_out, straight
 
 
 def explains(trial: Trial) -> bool:
@@ -63,9 +63,7 @@ def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | No
         smoothing = min(candidate.smoothing, roughest)
     unpenalised = free + 2 + (0 if trial.problem.static else len(trial.lifts))
     variance = trial.loss * trial.readings / max(trial.readings - unpenalised, 1) + FLOOR
-    cholesky, failed = dpotrf(penalised(trial, trial.gram, smoothing)[0].T, 1, 1, 1)
-    if failed:
-        raise FitError("The logs leave the curve undetermined. Record more command levels.")
+    cholesky = cholesky_of(penalised(trial, trial.gram, smoothing)[0], UNDETERMINED)
     # The covariance is the variance times root' root.
     root, design = dtrtri(cholesky, 1)[0], grid_design(candidate.basis)
     spread = variance * np.add.reduce(root[:, free:].dot(design.T) ** 2)

@@ -33,6 +33,7 @@ from ..step import (
     share,
     take_up,
 )
+from .lanes import add_lanes, load, plus, store, times
 from .products import (
     BY_LATENCY,
     COLUMN,
@@ -76,7 +77,7 @@ def accumulate(
     form: Array,
     effects: Array,
     table: Array,
-    piece: Array,
+    powers: Array,
     starts: Array,
     skip: int,
     static: bool,
@@ -118,7 +119,8 @@ def accumulate(
             pull, keep, weight = 0.0, 0.0 if moving else 1.0, 0.0
             if moving:
                 moved = take_up(form, play, command[acting])
-                opening = opening if moved == play else 1.0 if moved < play else -1.0
+                if columns[PLAY] < spare and moved != play:
+                    opening = 1.0 if moved < play else -1.0
                 play = moved
                 gain, offset = 1.0, 0.0
                 for index in range(conditions.shape[1]):
@@ -170,7 +172,7 @@ def accumulate(
             notes[used, BY_LATENCY], notes[used, RESIDUAL] = -seen * velocity, residual
             used += 1
             if used == chunk or row == stop - 1:
-                _put_basis(notes, forces, used, columns[-2], table, piece)
+                _put_basis(notes, forces, used, columns[-2], table, powers)
                 filter_forces(notes, forces, used, states, jacobian)
                 add_products(notes, forces, used, states, jacobian, columns[-3:], gram)
                 clear_forces(forces, used, states)
@@ -211,10 +213,27 @@ def eliminate_starts(runs: Array, gram: Array, lifts: Array) -> None:
 
 
 @kernel
-def _put_basis(
-    notes: Array, forces: Array, rows: int, first: int, table: Array, piece: Array
+def move_starts(
+    lifts: Array, step: Array, length: float, low: float, high: float, starts: Array
 ) -> None:
-    """Fill in the forces of the coefficients, whose columns start at `first`."""
+    """Move each run's initial state along with a `step` that is `length` times a full one."""
+    for run in range(len(starts)):
+        for state in range(2):
+            starts[run, state] += length * lifts[run, state, -1]
+            for index in range(len(step)):
+                starts[run, state] -= lifts[run, state, index] * step[index]
+        # A level hidden far beyond the sensor's range could explain away a slow start.
+        starts[run, 0] = clip(starts[run, 0], low, high)
+
+
+@kernel
+def _put_basis(
+    notes: Array, forces: Array, rows: int, first: int, table: Array, powers: Array
+) -> None:
+    """Fill in the forces of the coefficients, whose columns start at `first`.
+
+    Row k of `powers` holds the k-th term of each of a cell's functions, and then zeros.
+    """
     for at in range(rows):
         row, t = locate(table, notes[at, POINT])
         cell = min(max(row - 2, 0), int(table[CELLS]) - 1)
@@ -222,9 +241,10 @@ def _put_basis(
         t = clip(beyond, 0.0, 1.0)
         beyond -= t
         linear, square, cube = t + beyond, t * (t + 2.0 * beyond), t * t * (t + 3.0 * beyond)
-        notes[at, COLUMN], weight = first + cell, notes[at, WEIGHT]
-        for tap in range(min(len(piece), 4)):
-            value = piece[tap, 0] + linear * piece[tap, 1]
-            value += square * piece[tap, 2] + cube * piece[tap, 3]
-            force = notes[at, TAPS + tap] = weight * value + NO_FORCE
-            forces[at, np.uint64(first + cell + tap)] = force
+        taps = plus(load(powers, 0, 0), times(linear, load(powers, 1, 0)))
+        taps = plus(taps, plus(times(square, load(powers, 2, 0)), times(cube, load(powers, 3, 0))))
+        taps = times(notes[at, WEIGHT], taps)
+        notes[at, COLUMN] = first + cell
+        store(notes, at, TAPS, taps)
+        # The zeros may reach into the next row of the workspace, which adding leaves as it is.
+        add_lanes(forces, at, first + cell, 1.0, taps)

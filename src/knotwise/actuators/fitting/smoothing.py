@@ -3,16 +3,17 @@
 import math
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dsytrd, dtrtrs
+from scipy.linalg.lapack import dsytrd, dtrtrs
 
 from ..._core.arrays import Array
-from ..._core.errors import FitError
 from ..._core.kernels import kernel
+from ..._core.solvers import cholesky_of
 from .candidate import Trial, curvature_root
 from .descent import descend, newton_step, penalised
 from .problem import FLOOR
 from .quadratic import energy
 
+UNDETERMINED = "The logs leave the curve undetermined. Record more command levels."
 _BANDWIDTHS = np.geomspace(1.5, 0.001, 45)
 """Smoothing s on n readings averages over about (s / n)^(1/4) of the command range."""
 _FOURTH_POWERS = _BANDWIDTHS**4
@@ -36,7 +37,9 @@ def evidence_costs(trial: Trial, rows: float = 1.0) -> tuple[Array, Array, Array
     smoothings = trial.readings * _FOURTH_POWERS
     costs, freedoms = np.empty(len(smoothings)), np.empty(len(smoothings))
     parameters = free + candidate.basis.size + states
-    _score(*_path(trial), smoothings, trial.readings, rows, spare, parameters, costs, freedoms)
+    if not trial.paths:
+        trial.paths.append(_path(trial))
+    _score(*trial.paths[0], smoothings, trial.readings, rows, spare, parameters, costs, freedoms)
     return smoothings, costs, freedoms
 
 
@@ -90,9 +93,7 @@ def _path(trial: Trial) -> tuple[float, float, Array, Array]:
     weight = sum(trial.gram.diagonal()[free:-1].tolist())
     middle, root = weight * candidate.basis.spacing**4 + 1e-12, curvature_root(candidate.basis)
     hessian, moment = penalised(trial, trial.gram, middle)
-    cholesky, failed = dpotrf(hessian.T, 1, 0, 1)
-    if failed:
-        raise FitError("The logs leave the curve undetermined. Record more command levels.")
+    cholesky = cholesky_of(hessian, UNDETERMINED)
     sides = np.zeros((1 + len(root), len(moment)))
     sides[0], sides[1:, free:] = moment, root
     white, bends = dtrtrs(cholesky, sides.T, 1)[0], root.dot(candidate.coefficients)

@@ -126,5 +126,6 @@ def _skipping(trial: Trial, skip: int) -> Trial:
 def _suffices(trial: Trial) -> bool:
     """Tell whether an excerpt's windows are long against the dynamics that it shows."""
     slow = trial.candidate.latency + math.exp(-trial.candidate.slots[SPEED])
-    explained = trial.squares < 0.3 * trial.readings * np.nanvar(trial.problem.output)
+    output = trial.problem.output
+    explained = trial.squares < 0.3 * trial.readings * output[~np.isnan(output)].var()
     return bool(trial.problem.static or (explained and 10.0 * slow < trial.problem.longest))

@@ -85,10 +85,12 @@ def to_model(
 ) -> Actuator:
     """Return `candidate` in the user's units, with their `known` saturation free of rounding."""
     (low, high), centre, span = scales.command_range, scales.centre, scales.span
-    coefficients = candidate.coefficients
+    unit, coefficients = candidate.basis, candidate.coefficients
     if candidate.shape is not None:
         coefficients = snapped(coefficients, candidate.shape, 1e-9)
-    spline = Spline(replace(candidate.basis, low=low, high=high), centre + span * coefficients)
+    spline = Spline(
+        Basis(low, high, unit.cells, unit.degree, unit.family), centre + span * coefficients
+    )
 
     form = to_form(candidate.slots).tolist()
     limits = [
