@@ -159,7 +159,7 @@ def _advantage(turned: Trial, monotone: Trial) -> float:
 def _without_ringing(candidate: Candidate, direction: float) -> Array:
     """Return a shape with the curve's slight turns, except those that may be the cells' doing.
 
-    A spline rings beside a corner by less than half as many cells would miss that corner.
+    Ringing beside a corner is no larger than the detail that coarser cells would lose there.
     """
     basis, turning = candidate.basis, turning_shape(candidate.coefficients, _SLIGHTEST)
     shape = np.full(len(turning), direction)

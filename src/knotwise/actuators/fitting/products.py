@@ -4,8 +4,9 @@ The derivatives :math:`x, v` of the level and the velocity by each parameter fol
 
 .. math:: v \leftarrow m v - g x + f, \qquad x \leftarrow x + h v, \qquad J = a x + b v
 
-where the parameter's direct effect :math:`f` on that row is its force. So J is a filter T applied
-to the forces F. A row of F has few entries, and J'J = F'(T'J) needs only a pass back through T.
+where the parameter's direct effect :math:`f` on that row is its force, and :math:`h` is 0 until the
+first command acts and then 1. So J is a filter T applied to the forces F. A row of F has few
+entries, and J'J = F'(T'J) needs only a pass back through T.
 """
 
 from ..._core.arrays import Array, Indices

@@ -94,6 +94,7 @@ def accumulate(
     A row of J holds the derivatives of one reading by its run's initial level and velocity, by the
     free slots and by the coefficients, and last the residual. `columns` gives each slot's column,
     and then the layout for `add_products`. Slots that are not free point at the residual's.
+    `notes` and the zeros in `work` are room for `products` to treat one stretch of rows at a time.
     """
     width, chunk = runs.shape[2], len(notes)
     forces, jacobian = work[:chunk], work[chunk : 2 * chunk]
