@@ -26,3 +26,4 @@ from .logs import read_log as read_log
 from .mpc import PredictiveController as PredictiveController
 from .reports import plot as plot
 from .reports import report as report
+from .transfer import transfer_policy as transfer_policy

@@ -6,9 +6,10 @@ from ._core.files import PathLike, read_saved
 from .actuators import Actuator, Prior
 from .adapt import AdaptiveCompensator
 from .adapt.snapshot import Snapshot
+from .transfer import Transfer
 
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
-    saved = read_saved(path, {kind.kind: kind for kind in (Actuator, Prior, Snapshot)})
+    saved = read_saved(path, {kind.kind: kind for kind in (Actuator, Prior, Snapshot, Transfer)})
     return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

@@ -188,7 +188,7 @@ def test_mechanics_come_from_python_control():
     ("call", "words"),
     [
         (lambda: kw.Mechanics(np.eye(2), [1, 0, 0], [1, 0], 0.1), "shape"),
-        (lambda: kw.PredictiveController(MODEL, SPRING, track=[0, 1]), "No constant force"),
+        (lambda: kw.PredictiveController(MODEL, SPRING, track=[0, 1]), "no rest state"),
         (lambda: kw.PredictiveController(MODEL, CRANE, track=[1, 0]), "4 weights"),
         (lambda: kw.fit_actuator(kw.Log(GRID, GRID, dt=0.05), mechanics=CRANE), "2 sensors"),
         (lambda: kw.fit_actuator(kw.Log(GRID, GRID, dt=0.01), mechanics=SPRING), "period"),
@@ -204,3 +204,25 @@ def test_the_crane_example_keeps_its_limit(tmp_path, monkeypatch):
     states = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "crane.py"))["states"]
     assert np.abs(states[:, 2]).max() < 0.16
     assert Path("crane.png").exists()
+
+
+@pytest.mark.parametrize(("wall", "slew"), [(30, None), (3, 0.05), (3, 0.02)])
+def test_a_wall_holds_although_braking_takes_longer_than_the_horizon(wall, slew):
+    mass = kw.Mechanics.from_continuous([[0, 1], [0, 0]], [0, 0.5], [[1, 0]], 0.05)
+    model = replace(MODEL, spline=Spline(BASIS, 4 * BASIS.centres**3 + 2 * BASIS.centres))
+    controller = kw.PredictiveController(
+        model, mass, track=[1, 0], slew=slew, limits=[([1, 0], None, wall)]
+    )
+    positions = loop(model, mass, lambda _, s: controller.step(0.97 * wall, s), 1200)[0][:, 0]
+    assert positions.max() < 1.002 * wall
+    assert_allclose(positions[-200:], 0.97 * wall, atol=1e-3)
+
+
+@pytest.mark.parametrize("latency", [4, 9])
+def test_dead_time_is_found_through_the_mechanics(latency):
+    device = replace(MODEL, dynamics=Dynamics.from_poles(0.6, latency=latency))
+    commands = kw.excitation((-1, 1), 400)
+    sensors = loop(device, SPRING, lambda k, _: commands[k], 400, 1e-4)[2]
+    model = kw.fit_actuator(kw.Log(commands, sensors, dt=0.05), mechanics=SPRING)
+    assert model.dynamics.latency == latency
+    assert_allclose(model.curve(GRID), MODEL.curve(GRID), atol=0.01)

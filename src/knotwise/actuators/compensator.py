@@ -61,6 +61,11 @@ class Compensator:
         )
         self.reset()
 
+    @property
+    def memory(self) -> Array:
+        """A copy of the array that the kernels in `control` step."""
+        return self._memory.copy()
+
     def reset(self, command: float | None = None) -> None:
         """Forget the past, and take over from a device that is being held at `command`.
 

@@ -103,7 +103,8 @@ def command_for(memory: Array, table: Array, drive: float) -> float:
     """Return the command inside the limits whose drive is nearest `drive`."""
     position = _position_for(memory, table, drive)
     move = position - memory[POSITION]
-    if memory[PLAY] > 0.0 and move == 0.0:
+    # A move that is only rounding must not cross the whole gap.
+    if memory[PLAY] > 0.0 and abs(move) <= 1e-6 * (memory[HIGH] - memory[LOW]):
         return _limited(memory, memory[COMMAND])
     return _limited(memory, position + math.copysign(memory[PLAY], move))
 

@@ -60,6 +60,8 @@ def fit_through_mechanics(logs: list[Log], mechanics: Mechanics, known: Range | 
     some = runs[:: 1 + len(commands) // (4 * _RUN_ROWS)]
     search = _Search(mechanics, _first_noise(some, mechanics), some)
     search.tune()
+    if search.find_delay():
+        search.tune()
     pole, spread = search.best_pole()
     search.runs = runs
     solution = search.solve(pole)
@@ -84,7 +86,15 @@ def fit_through_mechanics(logs: list[Log], mechanics: Mechanics, known: Range | 
     labels = replace(logs[0].labels, output=Label("force"), conditions=())
     limits = known or (None, None)
     return Actuator(
-        spline, Dynamics.from_poles(pole), mechanics.dt, 0.0, limits, limits, (), labels, evidence
+        spline,
+        Dynamics.from_poles(pole, latency=1.0 + search.delay),
+        mechanics.dt,
+        0.0,
+        limits,
+        limits,
+        (),
+        labels,
+        evidence,
     )
 
 
@@ -128,7 +138,7 @@ class _Search:
 
     def __init__(self, mechanics: Mechanics, noise: Array, runs: list[Run]) -> None:
         self.mechanics, self.noise, self.runs = mechanics, noise, runs
-        self.push, self.size = _PUSHES[2], 0.0
+        self.push, self.size, self.delay = _PUSHES[2], 0.0, 0
         self.bend = Basis(0.0, 1.0, _CELLS).gram(2)
 
     def tune(self) -> None:
@@ -142,6 +152,18 @@ class _Search:
                 costs[self.push] = self.solve(pole).cost
             self.push = min(costs, key=lambda push: costs[push])
             self.noise = self.noise * self._misfits(pole)
+
+    def find_delay(self) -> int:
+        """Add rows of dead time while the last few rows have made the fit clearly likelier."""
+        best, least = 0, math.inf
+        for self.delay in range(max(len(design) for design, _ in self.runs) // 8):
+            cost = self.solve(self.best_pole()[0]).cost
+            if cost < least - 8.0:
+                best, least = self.delay, cost
+            if self.delay >= best + 2 + best // 2:
+                break
+        self.delay = best
+        return best
 
     def best_pole(self) -> tuple[float, float]:
         """Return the likeliest pole, and the standard error of the logarithm of one minus it."""
@@ -197,6 +219,10 @@ class _Search:
         gain, innovations = observer(a, c, push**2 * np.outer(b, b), self.noise)
         whiten, results = np.linalg.inv(np.linalg.cholesky(innovations)), []
         for design, sensors in self.runs:
+            # Before the run, the command is taken to have been its first.
+            design = (
+                design[np.maximum(np.arange(len(design)) - self.delay, 0)] if self.delay else design
+            )
             nuisance = len(b) + 1
             rows = np.zeros((len(design), len(c), nuisance + design.shape[1] + 1))
             state, force = np.eye(len(b), rows.shape[2]), np.eye(1, rows.shape[2], len(b))[0]

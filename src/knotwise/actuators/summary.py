@@ -59,7 +59,9 @@ def describe(model: "Actuator") -> dict[str, str]:
         parts.append((str(label), effect if condition.gain or condition.offset else "no effect"))
     if evidence := model.evidence:
         spikes = f"; spikes set aside: {evidence.spikes}" if evidence.spikes else ""
-        noise = _output(model, evidence.noise, 2)
+        noise = " and ".join(f"{size:.2g}" for size in evidence.sensor_noise) or _output(
+            model, evidence.noise, 2
+        )
         parts.append(("data", f"{evidence.readings} readings with noise of {noise}{spikes}"))
         if evidence.unlike_fleet is not None:
             parts.append(

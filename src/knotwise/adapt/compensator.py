@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.arrays import Range, as_array
+from .._core.arrays import Range, as_array, as_signal
 from .._core.errors import ArgumentError
 from .._core.files import PathLike
 from ..actuators import Actuator, Mechanics, Prior, control
@@ -102,13 +102,16 @@ class AdaptiveCompensator:
         inputs = zip(self._channels, targets.tolist(), readings.tolist(), strict=True)
         return np.array([ADAPT.call(*c.arrays[:4], target, seen) for c, target, seen in inputs])
 
-    def reset(self) -> None:
-        """Start again from a device at rest, keeping all that has been learned."""
-        for channel in self._channels:
+    def reset(self, command: Any = None) -> None:
+        """Start again from a device at rest, or held at `command`. All that was learned stays."""
+        held = np.full(len(self._channels), np.nan)
+        if command is not None:
+            held = as_signal(np.ravel(command), "command") * np.ones(len(held))
+        for channel, last in zip(self._channels, held, strict=True):
             if channel.observer:
                 channel.observer.sensors[:] = math.nan
             channel.state["resting"] = 1
-            channel.arrays.memory[control.COMMAND] = math.nan
+            channel.arrays.memory[control.COMMAND] = last
 
     @property
     def model(self) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from .._core.arrays import Array
 from .._core.kernels import kernel, summing_kernel
 from ..actuators import control
-from ..actuators.step import FALL, LATENCY, RISE, accelerate, clip, saturate, take_up
+from ..actuators.step import FALL, LATENCY, RISE, accelerate, clip, saturate, sense, take_up
 from ..splines.table import DENSITY, ORIGIN, value_at
 from .state import CELLS, CURVE, LEVEL, OFFSET, SIZE, SPEED, STATES, VELOCITY
 from .switching import observe
@@ -54,7 +54,8 @@ def replay(
         if channel.resting:
             memory[control.COMMAND] = commands[index]
         _take_reading(channel, rivals, rows, memory, math.nan, readings[index])
-        expected[index] = channel.centre + channel.half * channel.mean[LEVEL]
+        sensed = sense(memory, channel.mean[LEVEL], channel.mean[VELOCITY])
+        expected[index] = channel.centre + channel.half * sensed
         _issue(channel, rows, memory, commands[index])
         if channel.event_count != events:
             return index + 1
@@ -128,9 +129,26 @@ def _blend(channel: Any, rivals: Any, memory: Array, table: Array) -> None:
     memory[control.LEVEL], memory[control.VELOCITY] = level / total, velocity / total
     memory[RISE], memory[FALL] = channel.rise * pull / total, channel.fall * pull / total
 
+    here = int(clip((memory[control.POSITION] - table[ORIGIN]) * table[DENSITY], 0.0, CELLS)) + 1
+    _keep_direction(curve, channel.origin, here, pull)
     _tabulate(curve, 1.0 / pull, table)
     ends = value_at(table, memory[control.BRANCH_LOW]), value_at(table, memory[control.BRANCH_HIGH])
     memory[control.LEAST], memory[control.MOST] = min(ends), max(ends)
+
+
+@kernel
+def _keep_direction(curve: Array, usual: Array, here: int, scale: float) -> None:
+    """Give `curve` at least a quarter of the `usual` rise away from `here`, less a little slack.
+
+    A law that looked flat, say in a power cut, would otherwise never be tried again. The slack
+    leaves the ripples that sharpen the edges of a dead zone.
+    """
+    sign = math.copysign(1.0, usual[SIZE - 2] - usual[1])
+    for i in range(SIZE):
+        way = sign if i > here else -sign
+        least = way * (curve[here] + scale * 0.25 * (usual[i] - usual[here])) - scale * 0.2
+        if abs(i - here) > 2:
+            curve[i] = way * max(way * curve[i], least)
 
 
 @kernel

@@ -181,6 +181,7 @@ def _dwell(channel: Any, rivals: Any) -> None:
         rivals[channel.slot].used = channel.step
     elif channel.dwell >= TRIAL_ROWS:
         admit(channel, rivals)
+        rivals[channel.slot].odds = -math.inf  # The law in control is no rival to itself.
 
 
 @kernel

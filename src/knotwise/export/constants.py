@@ -109,7 +109,10 @@ def constants(
         "PLAUSIBLE_LOW": (outputs[control.LEAST] - margin, "ten ranges below the curve"),
         "PLAUSIBLE_HIGH": (outputs[control.MOST] + margin, "ten ranges above it"),
         "SLACK": (slack, "an error too small to cross backlash for"),
-        "ROUNDING": (precision.epsilon * max(-low, high), "a move that is only rounding"),
+        "ROUNDING": (
+            max(precision.epsilon * max(-low, high), 1e-6 * (high - low)),
+            "a move that is only rounding",
+        ),
         "REST": (rest, "a target this near the dead zone means stop"),
         "NOISE_BAND": (rest + 6.0 * slack, "an output this near it has stopped"),
     }

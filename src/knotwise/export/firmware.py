@@ -77,7 +77,7 @@ def _check_scale(compensator: Compensator, precision: Precision) -> None:
 
 def _values(compensator: Compensator, name: str, precision: Precision) -> dict[str, Any]:
     """Return what the templates need."""
-    model, limits, memory = compensator.model, compensator.command_limits, compensator._initial
+    model, limits, memory = compensator.model, compensator.command_limits, compensator.memory
     zero = zeros(memory)
     branches = {"usable": model.spline.branch(limits)}
     if model.backlash:

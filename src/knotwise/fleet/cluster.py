@@ -15,7 +15,7 @@ def dask_executor(address: str, timeout: float = 10.0) -> Iterator[Executor]:
         from distributed import Client
     except ImportError:
         raise ArgumentError(
-            'A scheduler needs Dask. Install it with: pip install "knotwise[dask]"'
+            'A scheduler needs Dask. In the folder of knotwise, run: pip install ".[dask]"'
         ) from None
     try:
         client = Client(address, timeout=timeout, set_as_default=False)

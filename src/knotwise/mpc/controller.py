@@ -14,7 +14,7 @@ from .._core.solvers import duality_gap
 from ..actuators import Actuator, Mechanics, control
 from ..actuators.compensator import checked_settings, set_conditions
 from ..actuators.mechanics import sensor_noise_of
-from .program import Limit, Program
+from .program import Limit, Program, regulator
 from .solver import WarmQuadratic
 from .stepping import finish, prepare
 from .system import System
@@ -72,9 +72,7 @@ class PredictiveController:
         slew: float | None = None,
     ) -> None:
         if not isinstance(model, Actuator) or not isinstance(mechanics, Mechanics):
-            raise ArgumentError(
-                "Expected a model from fit_actuator, and then Mechanics."
-            )
+            raise ArgumentError("Expected a model from fit_actuator, and then Mechanics.")
         self.model = model.resample(mechanics.dt) if model.dt not in (None, mechanics.dt) else model
         self.mechanics, self.command_limits = mechanics, model.limits(command_limits)
         branch, pace = (
@@ -90,7 +88,8 @@ class PredictiveController:
         self._track = aimed
         self._limits = [self._limit(limit) for limit in limits]
         rates = _rate_limits(self.model, system, branch, pace)
-        self.horizon = _horizon(horizon, system, aimed, effort, len(self._limits) + len(rates))
+        gain = regulator(system, aimed, effort, rates, half)[0]
+        self.horizon = _horizon(horizon, system, gain, len(self._limits) + len(rates))
         program = Program.of(system, aimed, effort, [*self._limits, *rates], self.horizon, half)
         self._program, self._steady = program, system.steady(aimed)[0]
         on_target = program.rest - program.free @ self._steady
@@ -101,8 +100,11 @@ class PredictiveController:
         self._dynamics, self._half = np.column_stack([system.a, system.b]), half
         self.reset()
 
-    def reset(self) -> None:
-        """Forget the past. The next step takes the mechanics to rest where the sensors say."""
+    def reset(self, command: float | None = None) -> None:
+        """Forget the past. The next step takes the mechanics to rest where the sensors say.
+
+        `command` is the one that the device is being held at, from which the slew counts.
+        """
         rows, size = self._program.rows, len(self._system.b)
         self._memory, self._estimate = self._initial.copy(), np.zeros(size + 1)
         self._conditions = np.array([condition.reference for condition in self.model.conditions])
@@ -110,6 +112,8 @@ class PredictiveController:
             np.zeros((3, max(len(rows), len(self.mechanics.c)))),
             np.zeros(size),
         )
+        if command is not None:
+            self._memory[control.COMMAND] = as_signal([command], "command")[0]
         self._solver, self._target = WarmQuadratic(rows), math.nan
         self._last: tuple[Array, Array | None, Array | None, Array | None] | None = None
 
@@ -128,9 +132,13 @@ class PredictiveController:
         if self._last is None:
             self._start(readings)
         aim = None
-        if not isinstance(target, float) and np.ndim(target):
-            target, aim = self._preview(target)
-        self._target = float(target) if abs(target) < 1e100 else self._target
+        if not isinstance(target, float):
+            target, aim = (
+                self._preview(target)
+                if np.ndim(target)
+                else (float(as_array(target, "target")), None)
+            )
+        self._target = target if abs(target) < 1e100 else self._target
         arrays = self._memory, self._estimate
         excess = prepare(*arrays, self._filter, self._table, self._bounds, readings, self._target)
         drive, point, multipliers = self._bounds[2, 0], None, None
@@ -186,7 +194,8 @@ class PredictiveController:
         scales = np.abs(sensors).max(axis=1, initial=1e-300)
         # The drive is taken to be idle unless the readings need another to hold them.
         rows = np.vstack([sensors / scales[:, None], 1e-3 * balance, 1e-7 * idle])
-        rest = float(self.model.curve(np.clip(0.0, *self.command_limits)))
+        held = np.nan_to_num(self._memory[control.COMMAND])
+        rest = float(self.model.curve(np.clip(held, *self.command_limits)))
         wanted = np.concatenate([readings[seen] / scales, np.zeros(size), [1e-7 * rest]])
         self._estimate[:size] = np.linalg.lstsq(rows, wanted)[0][:size]
         level = float(self._estimate[system.level])
@@ -227,21 +236,20 @@ def _rate_limits(model: Actuator, system: System, branch: Range, slew: float) ->
     lag, rows, limits = model.dynamics, np.eye(len(system.b)), []
     if lag.max_rise or lag.max_fall:
         ends = -(lag.max_fall or math.inf), lag.max_rise or math.inf
-        limits.append(Limit(rows[system.level + 1], *ends))
+        limits.append(Limit(rows[system.level + 1], *ends, physical=True))
     if slew < math.inf:
         # A plan that asks more than the command can deliver oscillates, hence a low slope.
         slopes = np.abs(np.diff(model.curve(np.linspace(*branch, 41)))) * 40 / np.ptp(branch)
         change = slew * max(np.quantile(slopes, 0.2), 0.3 * slopes.mean())
         change /= 1.0 + model.backlash / slew
-        limits.append(Limit(rows[-1], -change, change))
+        limits.append(Limit(rows[-1], -change, change, physical=True))
     return limits
 
 
-def _horizon(given: int | None, system: System, track: Array, effort: float, limits: int) -> int:
+def _horizon(given: int | None, system: System, gain: Array, limits: int) -> int:
     """Return `given` checked, or else three time constants of the regulator's slowest mode."""
     most = min(MAX_HORIZON, MAX_LIMIT_ROWS // max(limits, 1))
     if given is None:
-        gain = system.regulator(np.outer(track, track), effort)[0]
         slowest = np.abs(np.linalg.eigvals(system.a - np.outer(system.b, gain))).max()
         return min(
             int(np.clip(3.0 / max(1.0 - slowest, 1e-3), 30, 120))

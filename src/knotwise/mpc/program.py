@@ -4,6 +4,10 @@ The drive is the regulator's plus a correction w. With the regulator's cost-to-g
 cost, the whole cost is then a constant plus a multiple of |w|^2, so each step seeks the shortest
 correction that keeps the limits. That is well conditioned even for unstable mechanics, and where
 no limit is in the way it is zero.
+
+A plan must also end safely: from its last state, the regulator has to keep every limit on the way
+to some target, which the program chooses freely. Otherwise a short horizon builds up more speed
+than can be shed in time.
 """
 
 import math
@@ -15,6 +19,7 @@ import numpy as np
 from .._core.arrays import Array
 from .system import System
 
+_TAIL_ROWS = 16
 _SOFTNESS = 3e-4
 """Passing a limit by this share of its range costs as much as a correction of half the drive's."""
 
@@ -26,14 +31,17 @@ class Limit:
     row: Array
     low: float
     high: float
+    physical: bool = False
+    """Whether the actuator enforces the limit by itself, so that a plan cannot trade it away."""
 
 
 @dataclass(frozen=True)
 class Program:
-    """Minimise |w - aim|^2 + |s|^2 with free @ error + rest * target + rows @ (w, s) in bounds.
+    """Minimise |(w, t, s) - aim|^2 with free @ error + rest * target + rows @ (w, t, s) bounded.
 
     `error` is the state less its steady value for the target. The first `horizon` rows are the
-    drives, and the others have a slack s each. Corrections are in units of half the drive's range.
+    drives, and the others have a slack s each. t shifts the target after the horizon.
+    Corrections are in units of half the drive's range.
     """
 
     horizon: int
@@ -61,9 +69,7 @@ class Program:
     ) -> "Program":
         """Condense `horizon` steps of `system`."""
         size, (steady, steady_drive) = len(system.b), system.steady(track)
-        # Most of the effort is charged on the force. The part on the drive calms the command.
-        weights = np.outer(track, track) + 0.9 * effort * np.outer(system.force, system.force)
-        gain, cost = system.regulator(weights, 0.1 * effort)
+        gain, cost = regulator(system, track, effort, limits, half)
         weight = (0.1 * effort + system.b @ cost @ system.b) * half**2
         state, states, drives = np.eye(size, size + horizon), [], []
         for step in range(horizon):
@@ -72,30 +78,60 @@ class Program:
             states.append(state)
         path = np.array(states)
 
-        signals, rest = [np.array(drives)], [np.full(horizon, steady_drive)]
-        low, high, slacks = [np.zeros(horizon)], [np.zeros(horizon)], [np.zeros(0)]
+        tail = _tail(system, gain, path[-1], steady)
+
+        # Signals are rows over (error, w, shift of the last target), about their steady values.
+        ahead = np.pad(path, ((0, 0), (0, 0), (0, 1)))
+        blocks = [(np.pad(drives, ((0, 0), (0, 1))), steady_drive, 0.0, 0.0, 0.0)]
+        braking = -gain @ tail
+        braking[:, -1] += gain @ steady + steady_drive
+        blocks.append((braking, steady_drive, 0.0, 0.0, 2.0 * half * 10.0))
         for limit in limits:
-            signal = limit.row @ path
+            signal = np.vstack([limit.row @ ahead, limit.row @ tail])
             # The first steps may be beyond the reach of any command, and are not the plan's fault.
             signal = signal[np.abs(signal[:, size:]).max(axis=1) > 0.0]
             span = limit.high - limit.low
-            span = (
-                span
-                if math.isfinite(span)
-                else float(np.abs(signal[:, size:]).sum(axis=1).max(initial=0))
+            if math.isinf(span):
+                span = np.abs(signal[:, size:-1]).sum(axis=1).max(initial=0.0)
+            sides = (
+                (1e-3 * span if limit.physical else span),
+                10.0 * span if limit.physical else span,
             )
-            signals.append(signal)
-            for parts, value in (
-                (rest, limit.row @ steady),
-                (low, limit.low),
-                (high, limit.high),
-                (slacks, _SOFTNESS * span),
-            ):
-                parts.append(np.full(len(signal), value))
-        joined, slack = np.vstack(signals), np.concatenate(slacks)
-        rows = np.hstack([joined[:, size:], np.eye(len(joined), len(slack), -horizon) * slack])
-        preview = (track @ path)[:, size:].T / weight
-        bounds = np.concatenate(rest), np.concatenate(low), np.concatenate(high)
-        return cls(
-            horizon, rows, joined[:, :size].copy(), *bounds, path, preview.copy(), float(weight)
-        )
+            for part, softness in zip(np.split(signal, [-len(tail)]), sides, strict=True):
+                blocks.append((part, limit.row @ steady, limit.low, limit.high, softness))
+        joined = np.vstack([block[0] for block in blocks])
+        counts = [len(block[0]) for block in blocks]
+        rest, low, high, spans = np.repeat([block[1:] for block in blocks], counts, axis=0).T.copy()
+        # Shifting the last target by this much costs one unit, which is next to nothing.
+        joined[:, -1] *= 100.0 * horizon * half / abs(gain @ steady + steady_drive)
+        slacks = np.diag(_SOFTNESS * spans)[:, horizon:]
+        rows, preview = np.hstack([joined[:, size:], slacks]), (track @ path)[:, size:].T / weight
+        free = joined[:, :size].copy()
+        return cls(horizon, rows, free, rest, low, high, path, preview.copy(), float(weight))
+
+
+def regulator(
+    system: System, track: Array, effort: float, limits: Sequence[Limit], half: float
+) -> tuple[Array, Array]:
+    """Return the gain and the cost-to-go of the controller that acts where no limit is near."""
+    # Most of the effort is charged on the force. The part on the drive calms the command.
+    weights = np.outer(track, track) + 0.9 * effort * np.outer(system.force, system.force)
+    for limit in limits:
+        if limit.physical:
+            # Moving at a rate limit costs as much as the full force, or the regulator would
+            # lean on that limit all the time.
+            weights += (
+                effort * (half / min(-limit.low, limit.high)) ** 2 * np.outer(limit.row, limit.row)
+            )
+    return system.regulator(weights, 0.1 * effort)
+
+
+def _tail(system: System, gain: Array, last: Array, steady: Array) -> Array:
+    """Return the error at some steps after the horizon, from (error, w, shift of the target)."""
+    closed = system.a - np.outer(system.b, gain)
+    lasting = 4.0 / max(1.0 - np.abs(np.linalg.eigvals(closed)).max(), 1e-5)
+    steps = np.unique(np.linspace(0.0, math.sqrt(lasting), _TAIL_ROWS) ** 2 // 1).astype(int)
+    start = np.column_stack([last, -steady])
+    tail = np.array([np.linalg.matrix_power(closed, step) @ start for step in steps])
+    tail[:, :, -1] += steady
+    return tail

@@ -68,7 +68,8 @@ class System:
         solution = np.linalg.lstsq(balance / scales, np.eye(size + 1)[-1])[0] / scales
         if abs(track @ solution[:-1] - 1.0) > 1e-6:
             raise ArgumentError(
-                "No constant force can hold `track` at a target. Track another row."
+                "The mechanics have no rest state with `track` at a target. To control a speed, "
+                "leave the position out of the state."
             )
         return solution[:-1], float(solution[-1])
 

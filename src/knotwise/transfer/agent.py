@@ -1,0 +1,65 @@
+"""The user's policy and critic, checked, with the correction that turns actions into requests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, as_array
+from .._core.errors import ArgumentError
+from .channels import Channels
+from .residual import Residual
+
+Policy = Callable[[Array], Any]
+Critic = Callable[[Array, Array], Any]
+
+DISCOUNT = 0.99
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Everything between observations and the requests that go to the inverse, for a batch."""
+
+    policy: Policy
+    critic: Critic | None
+    channels: int
+    effort_weight: float
+    residual: Residual | None = None
+
+    def actions(self, observations: Array) -> Array:
+        """Return the policy's actions, one row for each observation."""
+        single = len(observations) == 1
+        actions = as_array(self.policy(observations[0] if single else observations), "An action")
+        if actions.size != len(observations) * self.channels:
+            raise ArgumentError(
+                f"The policy gave actions of shape {actions.shape} for {len(observations)} "
+                f"observation(s), but there are {self.channels} models. Give one model for each "
+                "action, and a policy that takes one row or a batch."
+            )
+        if not np.isfinite(actions).all():
+            cause = "a finite" if np.isfinite(observations).all() else "a NaN or infinite"
+            raise ArgumentError(f"The policy returned NaN or infinity for {cause} observation.")
+        return actions.reshape(len(observations), self.channels)
+
+    def inputs(self, observations: Array, measured: Array, actions: Array, context: Array) -> Array:
+        """Return the residual's inputs. A missing reading is taken to be as requested."""
+        forces = np.where(np.isfinite(measured), measured, actions)
+        return np.concatenate([observations, forces, actions, context], axis=1)
+
+    def requests(self, inverse: Channels, inputs: Array, actions: Array, measured: Array) -> Array:
+        """Return the forces to ask for. A correction starts from what is within reach."""
+        requests = inverse.feasible(actions, measured)
+        return (
+            requests if self.residual is None else requests + inverse.halves * self.residual(inputs)
+        )
+
+    def values(self, inverse: Channels, observations: Array, measured: Array) -> Array:
+        """Return the critic's value of the best that the actuators can do next, or else zero."""
+        if self.critic is None:
+            return np.zeros(len(observations))
+        actions = inverse.feasible(self.actions(observations), measured)
+        values = as_array(self.critic(observations, actions), "The critic's value")
+        if values.size != len(observations) or not np.isfinite(values).all():
+            raise ArgumentError("The critic must return one finite value for each row of a batch.")
+        return values.ravel()

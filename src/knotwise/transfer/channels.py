@@ -1,0 +1,100 @@
+"""The actuators of many robots, as compensators or as devices, stepped in one call."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.arrays import Array
+from .._core.kernels import kernel
+from ..actuators import Actuator, control
+from ..actuators.step import clip
+
+
+@dataclass(frozen=True)
+class Channels:
+    """One compensator's memory for each robot and channel. Indexing by robots makes a copy."""
+
+    memories: Array
+    reach: Array
+    """Each channel's least and most output, and the share of a gap that one step can close."""
+
+    @classmethod
+    def of(cls, robots: Sequence[Sequence[Actuator]]) -> Self:
+        """Return fresh channels from a list of models for each robot."""
+        distinct = {id(model): model for models in robots for model in models}
+        fresh = {
+            key: (model.compensator().memory, _reach(model)) for key, model in distinct.items()
+        }
+        width = max(len(memory) for memory, _ in fresh.values())
+        parts = [[fresh[id(model)] for model in models] for models in robots]
+        memories = [
+            [np.pad(memory, (0, width - len(memory))) for memory, _ in row] for row in parts
+        ]
+        return cls(np.array(memories), np.array([[reach for _, reach in row] for row in parts]))
+
+    def __getitem__(self, robots: Any) -> Self:
+        return replace(self, memories=self.memories[robots].copy(), reach=self.reach[robots].copy())
+
+    def __setitem__(self, robots: Any, source: Self) -> None:
+        self.memories[robots], self.reach[robots] = source.memories, source.reach
+
+    @property
+    def halves(self) -> Array:
+        """Half of each channel's range of output."""
+        return (self.reach[..., 1] - self.reach[..., 0]) / 2.0
+
+    def feasible(self, requests: Array, measured: Array) -> Array:
+        """Return the nearest to `requests` that one step can give, with a margin for noise."""
+        least, most, share = self.reach[..., 0], self.reach[..., 1], self.reach[..., 2]
+        margin, kept = 0.005 * (most - least), np.where(np.isfinite(measured), 1.0 - share, 0.0)
+        now = np.where(kept > 0.0, measured, 0.0)
+        low, high = least + kept * (now - least) - margin, most + kept * (now - most) + margin
+        return np.asarray(np.minimum(np.maximum(requests, low), high))
+
+    def compensate(self, requests: Array, measured: Array) -> Array:
+        """Return the commands for `requests`, as each channel's compensator would."""
+        commands = np.empty(requests.shape)
+        _compensate(self.memories, requests, measured, commands)
+        return commands
+
+    def actuate(self, commands: Array | None = None) -> Array:
+        """Run the channels as devices, and return their forces after `commands`, or as they are."""
+        forces = np.empty(self.memories.shape[:2])
+        _actuate(
+            self.memories, np.full(forces.shape, np.nan) if commands is None else commands, forces
+        )
+        return forces
+
+
+def _reach(model: Actuator) -> tuple[float, float, float]:
+    least, most = np.sort(model.curve(model.spline.branch())).tolist()
+    lag = model.dynamics
+    # With momentum or dead time, the present reading does not bound the next.
+    plain = lag.momentum == 0.0 and lag.latency <= 1.0
+    return least, most, min(max(lag.rise, lag.fall), 1.0) if plain else 1.0
+
+
+@kernel
+def _compensate(memories: Array, requests: Array, measured: Array, commands: Array) -> None:
+    for robot in range(memories.shape[0]):
+        for channel in range(memories.shape[1]):
+            inputs = requests[robot, channel], measured[robot, channel]
+            commands[robot, channel] = control.compensate(memories[robot, channel], *inputs)
+
+
+@kernel
+def _actuate(memories: Array, commands: Array, forces: Array) -> None:
+    for robot in range(memories.shape[0]):
+        for channel in range(memories.shape[1]):
+            memory, command = memories[robot, channel], commands[robot, channel]
+            table = control.table_in(memory)
+            if math.isnan(memory[control.TARGET]):
+                control.start(memory, table, math.nan, math.nan)
+            if not math.isnan(command):
+                control.apply(
+                    memory, table, clip(command, memory[control.LOW], memory[control.HIGH])
+                )
+            forces[robot, channel] = memory[control.HISTORY + int(memory[control.CURSOR])]
