@@ -1,0 +1,1 @@
+"""Grey-box models: known physics, with the missing law learned."""
