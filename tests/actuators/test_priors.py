@@ -167,3 +167,21 @@ def test_an_excitation_keeps_its_limits_and_reveals_the_device(slew):
     )
     assert_allclose(model.curve(GRID), plants.dead_zone(GRID), atol=0.03)
     assert model.dead_time == pytest.approx(3, abs=0.2)
+
+
+def test_a_unit_with_dead_time_that_the_fleet_lacks_is_fitted_on_its_own(prior):
+    commands = kw.excitation((-1, 1), 40, settling_rows=3)
+    outputs = plants.run(commands, lambda u: 0.9 * u, pole=0.5, delay=2)
+    model = kw.fit_actuator(kw.Log(commands, outputs), prior=prior)
+    assert model.evidence.unlike_fleet
+    assert model.dead_time == pytest.approx(2, abs=0.05)
+
+
+def test_a_log_in_percent_does_not_widen_the_commands_that_get_played(caplog):
+    records = world.fleet(0, 0.002)[:6]
+    logs = [kw.Log(u * (100 if index == 4 else 1), y) for index, (u, y) in enumerate(records)]
+    prior = kw.learn_prior(logs, dynamics="lag")
+    assert (prior.typical.command_range, len(prior.names)) == ((-1, 1), 5)
+    assert "number 5" in caplog.text
+    with pytest.raises(kw.ArgumentError, match="inside the fleet"):
+        kw.next_commands(prior, command_limits=(-5, 5))

@@ -87,7 +87,7 @@ def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLi
         )
     if str(kind) not in kinds:
         raise FileError(
-            f"{path} holds a {kind!r}, where one of {', '.join(kinds)} is needed. "
+            f"{path} is of the kind {kind!r}, where {' or '.join(map(repr, kinds))} is needed. "
             "Check the path, or upgrade knotwise."
         )
     value: Any = msgspec.convert(body, kinds[kind], dec_hook=_decode_array)

@@ -43,6 +43,8 @@ class Evidence:
     """The record of the global clipped fit, where one gave the start."""
     sensor_noise: tuple[float, ...] = ()
     """For a fit through mechanics, the standard deviation of each sensor in its own unit."""
+    misfit: float = 0.0
+    """The RMS of the part of the residual that is not noise: what the model leaves unexplained."""
 
     def __post_init__(self) -> None:
         spread = frozen(as_signal(self.curve_spread, "curve_spread"))

@@ -70,8 +70,9 @@ class Prior(Saved):
         members = zip(self.names, curves, self.poles.tolist(), strict=True)
         return {name: self._unit(curve, pole) for name, curve, pole in members}
 
-    def draw(self, rng: np.random.Generator) -> Actuator:
-        """Return a random unit that could belong to the fleet."""
+    def draw(self, rng: np.random.Generator | int) -> Actuator:
+        """Return a random unit that could belong to the fleet, from a generator or a seed."""
+        rng = np.random.default_rng(rng)
         pole = float(rng.choice(self.poles))
         jitter = math.exp(0.25 * self.dynamics_spreads.get("speed", 0.0) * rng.normal())
         curve = self.centre + self.span * self.mixture.draw(rng)
@@ -97,7 +98,10 @@ class Prior(Saved):
     def mixture(self) -> Mixture:
         """The distribution of a new unit's coefficients, in the units of `curves`."""
         groups = neighbours(self.basis, self.curves)
-        return Mixture.of(self.basis, self.curves, groups, self.detail**2)
+        # A small fleet understates how much units vary, and more so the smaller it is.
+        caution = min(math.hypot(1.0, 12.0 / len(self.names)), 4.0)
+        mixture = Mixture.of(self.basis, self.curves, groups, (caution * self.detail) ** 2)
+        return replace(mixture, factors=min(caution, 1.5) * mixture.factors)
 
     @cached_property
     def may_turn(self) -> bool:

@@ -156,7 +156,8 @@ class _Search:
     def find_delay(self) -> int:
         """Add rows of dead time while the last few rows have made the fit clearly likelier."""
         best, least = 0, math.inf
-        for self.delay in range(max(len(design) for design, _ in self.runs) // 8):
+        for delay in range(max(len(design) for design, _ in self.runs) // 8):
+            self.delay = delay
             cost = self.solve(self.best_pole()[0]).cost
             if cost < least - 8.0:
                 best, least = self.delay, cost

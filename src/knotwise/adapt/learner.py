@@ -25,7 +25,7 @@ Place = tuple[int, float, float, float, float]
 """The first coefficient that acts at a command, and the weights of it and the next three."""
 
 _SPIKE_DENSITY = 0.5
-_LEAST_MISFIT, _CORNER_MISFIT = 4e-4, 0.03
+_CORNER_MISFIT = 0.03
 _SPEED_DRIFT = 16.0
 """How much faster, in variance, the logarithm of the speed wanders than the curve does."""
 
@@ -55,7 +55,7 @@ def misfit(channel: Any, values: Array, start: int, at: Place) -> float:
     i = start + at[0]
     bend = abs(values[i] - 2.0 * values[i + 1] + values[i + 2])
     bend += abs(values[i + 1] - 2.0 * values[i + 2] + values[i + 3])
-    return float(_LEAST_MISFIT**2 + (_CORNER_MISFIT * bend) ** 2)
+    return float(channel.misfit**2 + (_CORNER_MISFIT * bend) ** 2)
 
 
 @kernel

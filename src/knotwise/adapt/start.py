@@ -49,6 +49,8 @@ def first_state(
     channel["noise"], channel["noise_rows"] = max(noise**2, 4.0 * LEAST_NOISE), 2.0
     channel["spike_chance"], channel["drift"], channel["model_count"] = LEAST_SPIKES, LEAST_DRIFT, 1
 
+    # What the model already missed in its own log is no sign of a change.
+    channel["misfit"] = max(2.0 * model.evidence.misfit / half if model.evidence else 0.0, 4e-4)
     channel["resting"] = 1
     modes = _usual_modes(basis, curve)
     channel["origin"], channel["speed_spread"], channel["roughness"] = curve, 0.35, 0.08

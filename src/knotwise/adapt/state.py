@@ -66,6 +66,7 @@ CHANNEL = np.dtype(
                     "drift",
                     "trend",
                     "anchor",
+                    "misfit",
                     "last_reading",
                 ),
             )

@@ -98,7 +98,7 @@ class Program:
                 10.0 * span if limit.physical else span,
             )
             for part, softness in zip(np.split(signal, [-len(tail)]), sides, strict=True):
-                blocks.append((part, limit.row @ steady, limit.low, limit.high, softness))
+                blocks.append((part, float(limit.row @ steady), limit.low, limit.high, softness))
         joined = np.vstack([block[0] for block in blocks])
         counts = [len(block[0]) for block in blocks]
         rest, low, high, spans = np.repeat([block[1:] for block in blocks], counts, axis=0).T.copy()

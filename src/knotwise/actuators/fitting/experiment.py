@@ -86,11 +86,18 @@ def next_commands(
     row, starting from the log's last command or else from the one nearest zero.
     """
     if not isinstance(prior, Prior):
-        raise ArgumentError("prior must come from learn_prior.")
+        raise ArgumentError("prior must come from learn_prior or load.")
+    if not isinstance(log, Log | None):
+        raise ArgumentError("The second argument is the log so far. Give the count as rows=.")
     if not isinstance(rows, int | np.integer) or not 1 <= rows <= MAX_PLANNED_ROWS:
         raise ArgumentError(f"rows must be a whole number from 1 to {MAX_PLANNED_ROWS}.")
     (origin, end), limits = prior.typical.command_range, prior.typical.limits(command_limits)
     low, high = ((limit - origin) / (end - origin) for limit in limits)
+    if low < -0.05 or high > 1.05:
+        raise ArgumentError(f"command_limits must lie inside the fleet's {origin:g} to {end:g}.")
+    last = log.command[-1] if log else np.clip(0.0, *limits)
+    if slew and abs(last - np.clip(last, *limits)) > slew:
+        raise ArgumentError(f"The last command, {last:g}, is over one slew outside command_limits.")
     pace = _pace(slew, limits[1] - limits[0]) / (end - origin)
     idle = min(max(-origin / (end - origin), low), high)
     planner = _Planner(prior, log, (low, high), pace if slew else math.inf, idle)
@@ -188,7 +195,7 @@ def _closed(command_limits: Range) -> Range:
 
 def _pace(slew: float | None, span: float) -> float:
     """Return the largest change in a row, a hair under `slew` so that rounding stays inside it."""
-    return span if slew is None else as_positive(slew, "slew") * (1.0 - 1e-9)
+    return 2.0 * span if slew is None else as_positive(slew, "slew") * (1.0 - 1e-9)
 
 
 def _move(level: float, target: float, pace: float, rows: int) -> Array:

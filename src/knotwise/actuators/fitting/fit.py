@@ -85,7 +85,7 @@ def fit_actuator(
     if prior is None:
         return _learn(listed, dynamics, known, curve)
     if not isinstance(prior, Prior) or curve != "spline":
-        raise ArgumentError("prior must come from learn_prior, and goes with a spline curve only.")
+        raise ArgumentError("prior must come from learn_prior or load, with the default curve.")
     return _with_prior(listed, dynamics, known, prior)
 
 
@@ -140,10 +140,16 @@ def _with_prior(
     else:
         own = _learn(logs, dynamics, known)
         fit, unlike = fit_long(own_trial(problem, own, scales, prior.basis), prior, start)
+        late = abs(own.dynamics.latency - start.latency) > 0.75 + 0.2 * start.latency
+        unlike = unlike or (late and "latency" not in prior.dynamics_spreads)
+    if not static and fit.trial.readings < 2:
+        raise FitError(
+            f"{sources(logs)} ends before any command has shown its effect. Record more rows."
+        )
     unlike = unlike or prior.is_far(fit.coefficients)
     outside = max(-problem.command.min(), problem.command.max() - 1.0) > 0.05
     if own is None and (outside or unlike) and fit.trial.readings >= 12:
-        own = _learn(logs, "lag" if dynamics == "auto" else dynamics, known)
+        own = _learn(logs, dynamics, known)
     if own and own.evidence and (outside or unlike):
         return replace(own, evidence=replace(own.evidence, unlike_fleet=unlike))
     evidence = fit.evidence(scales, _spikes(fit.trial, problem), unlike)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from ..._core.arrays import Array, Range, as_range
+from ..._core.arrays import Array, Mask, Range, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
 from ..._model import as_logs
@@ -46,13 +46,17 @@ def learn_prior(
     """
     listed = as_logs(logs)
     if len(listed) < 2 or (models is not None and len(models) != len(listed)):
-        raise ArgumentError("A prior needs the logs of two or more units, and one model for each.")
+        raise ArgumentError("A prior needs a list of two or more logs, and as many models if any.")
     chosen = np.linspace(0, len(listed) - 1, min(len(listed), MAX_UNITS)).round().astype(int)
+    chosen = chosen[_usual_commands([listed[index] for index in chosen])]
     listed = [listed[index] for index in chosen]
     if dynamics == "auto" and are_sweeps(listed):
         dynamics = "static"
     if models is None:
-        fits = [fit_actuator(log, dynamics=dynamics, saturation=saturation) for log in listed]
+        fits = [
+            _own_fit(log, index, dynamics, saturation)
+            for log, index in zip(listed, chosen, strict=True)
+        ]
     else:
         fits = [models[index] for index in chosen]
     static = sum(model.is_static for model in fits) > len(fits) / 2
@@ -99,6 +103,32 @@ class _Fleet:
     detail: float
     cost: float
     """Minus twice the log likelihood of a unit given the others, on average."""
+
+
+def _usual_commands(logs: list[Log]) -> Mask:
+    """Tell which logs command their unit on the fleet's scale, and say which do not.
+
+    The prior's range decides what `next_commands` may play, so one log in percent must not set it.
+    """
+    ends = np.array([(log.command.min(), log.command.max()) for log in logs])
+    spans = ends[:, 1] - ends[:, 0]
+    middle = np.argsort(spans, kind="stable")[(len(logs) - 1) // 2]
+    usual = np.abs(ends - ends[middle].mean()).max(axis=1) <= 2.0 * spans[middle]
+    if not spans[middle] or usual.all():
+        return np.ones(len(logs), dtype=bool)
+    odd = ", ".join(f"{logs[i].source} (number {i + 1})" for i in np.flatnonzero(~usual)[:5])
+    cause = f"The commands of {odd} go far beyond the others' {ends[middle, 0]:g} to {ends[middle, 1]:g}"
+    if usual.sum() < 2:
+        raise FitError(f"{cause}. Check their unit.")
+    logging.getLogger("knotwise").warning("%s. Left out of the prior.", cause)
+    return np.asarray(usual)
+
+
+def _own_fit(log: Log, index: int, dynamics: DynamicsChoice, saturation: Range | None) -> Actuator:
+    try:
+        return fit_actuator(log, dynamics=dynamics, saturation=saturation)
+    except FitError as error:
+        raise FitError(f"Log number {index + 1} of the fleet: {error}") from None
 
 
 def _shared_scales(models: Sequence[Actuator]) -> Scales:

@@ -80,8 +80,12 @@ def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | No
         math.sqrt(abs(lag[candidate.free.index(SPEED)])) if SPEED in candidate.free else 0.0
     )
     curve_spread = scales.span * np.sqrt(spread)
+    noise, misfit = (
+        scales.span * noise,
+        scales.span * math.sqrt(max(trial.squares / trial.readings - noise**2, 0.0)),
+    )
     return Evidence(
-        trial.readings, spikes, scales.span * noise, curve_spread, lag_spread, None, accounting
+        trial.readings, spikes, noise, curve_spread, lag_spread, None, accounting, (), misfit
     )
 
 
