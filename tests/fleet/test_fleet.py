@@ -167,5 +167,5 @@ def test_a_missing_scheduler_or_extra_is_explained(monkeypatch):
         with pytest.raises(kw.ArgumentError, match="Cannot reach"), dask_executor(address, 0.2):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(kw.ArgumentError, match=r"knotwise\[dask\]"), dask_executor(address):
+        with pytest.raises(kw.ArgumentError, match=r"\.\[dask\]"), dask_executor(address):
             pass

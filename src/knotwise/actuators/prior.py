@@ -100,8 +100,7 @@ class Prior(Saved):
         groups = neighbours(self.basis, self.curves)
         # A small fleet understates how much units vary, and more so the smaller it is.
         caution = min(math.hypot(1.0, 12.0 / len(self.names)), 4.0)
-        mixture = Mixture.of(self.basis, self.curves, groups, (caution * self.detail) ** 2)
-        return replace(mixture, factors=min(caution, 1.5) * mixture.factors)
+        return Mixture.of(self.basis, self.curves, groups, (caution * self.detail) ** 2)
 
     @cached_property
     def may_turn(self) -> bool:

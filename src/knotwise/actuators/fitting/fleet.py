@@ -117,7 +117,8 @@ def _usual_commands(logs: list[Log]) -> Mask:
     if not spans[middle] or usual.all():
         return np.ones(len(logs), dtype=bool)
     odd = ", ".join(f"{logs[i].source} (number {i + 1})" for i in np.flatnonzero(~usual)[:5])
-    cause = f"The commands of {odd} go far beyond the others' {ends[middle, 0]:g} to {ends[middle, 1]:g}"
+    low, high = ends[middle]
+    cause = f"The commands of {odd} go far beyond the others' {low:g} to {high:g}"
     if usual.sum() < 2:
         raise FitError(f"{cause}. Check their unit.")
     logging.getLogger("knotwise").warning("%s. Left out of the prior.", cause)
