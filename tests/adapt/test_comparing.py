@@ -81,6 +81,44 @@ def test_a_model_that_is_only_less_wrong_still_wins():
     assert kw.compare(line(1, 0.2, LAG), line(1, 0.1, LAG), lagged(3000)).verdict == "better"
 
 
+def test_a_few_long_holds_decide_between_two_wrong_gains():
+    rng = np.random.default_rng(0)
+    commands = np.repeat(rng.uniform(-1, 1, 10), 500)
+    log = kw.Log(commands, line(1, 0, LAG).simulate(commands) + rng.normal(0, 0.02, 5000))
+    found = kw.compare(line(1.43, 0, LAG), line(1.1, 0, LAG), log)
+    assert found.verdict == "better"
+    assert found.low[-1] == pytest.approx((0.43**2 - 0.1**2) * np.mean(commands**2), rel=0.05)
+
+
+def test_one_short_disagreement_under_a_slow_disturbance_picks_no_winner():
+    rng, commands = np.random.default_rng(4), 0.01 + (np.abs(np.arange(1000) - 60) < 30)
+    logs = [kw.Log(commands, correlated(rng, 1000, 0.99)) for _ in range(200)]
+    assert sum(kw.compare(line(-1), line(1), log).verdict != "undecided" for log in logs) <= 10
+
+
+@pytest.mark.parametrize("rows", [[15], [25], [50, 51, 52]])
+@pytest.mark.parametrize("glitch", [65535, -3])
+def test_glitches_are_set_aside_whichever_model_is_new(rows, glitch):
+    clean, wrong, true = lagged(), line(0.9, 0, LAG), line(1, 0, LAG)
+    outputs = np.where(np.isin(np.arange(600), rows), glitch, clean.output)
+    log = kw.Log(clean.command, outputs, time=0.1 * np.arange(600))
+    for old, new, verdict in [(wrong, true, "better"), (true, wrong, "worse")]:
+        found, referee = kw.compare(old, new, log), kw.Referee(old, earliest=300)
+        assert (found.verdict, found.spikes) == (verdict, len(rows))
+        assert found.new_rmse == pytest.approx(new.score(clean), rel=0.01)
+        referee.propose(new)
+        assert next(filter(None, map(referee.step, log.command, outputs))) == verdict
+        assert (referee.trial.rows, referee.trial.spikes) == (300, sum(row >= 20 for row in rows))
+        assert referee.trial.gain == pytest.approx(found.gain[299], rel=0.05)
+
+
+def test_a_lone_reading_that_one_model_foresees_is_evidence():
+    commands = 1.0 * (np.arange(300) == 150)
+    log = kw.Log(commands, commands + np.random.default_rng(0).normal(0, 0.001, 300))
+    found = kw.compare(line(0.1), line(0.9), log)
+    assert (found.spikes, found.gain[-1]) == (0, pytest.approx(0.8 / 300, rel=0.01))
+
+
 def test_a_trial_matches_compare_and_keeps_its_seal():
     log, old, new, trial = lagged(), line(0.9, 0, LAG), line(1, 0, LAG), Trial()
     with pytest.raises(kw.ArgumentError, match="No forecasts"):

@@ -75,7 +75,7 @@ def test_a_patch_mends_the_logged_commands_and_nothing_else(name, tmp_path):
 def test_a_patch_stays_monotone_against_its_log_and_spares_the_gaps_between_commands():
     model = MODELS["static"]
     commands = np.append(np.linspace(-0.8, -0.6, 20), np.linspace(0.6, 0.8, 20))
-    patched = kw.patch(model, kw.Log(commands, model.curve(commands[::-1])))
+    patched = kw.patch(model, kw.Log(commands, model.curve(commands[::-1])), reach=0.2)
     assert np.diff(patched.curve(GRID)).min() >= 0
     assert gap(patched, model, -0.4, 0.4) < 1e-12
 
@@ -85,6 +85,34 @@ def test_noise_and_spikes_are_not_patched_in_and_cells_stop_growing():
     patched = kw.patch(model, kw.Log(log.command, log.output + 0.5 * (np.arange(300) == 150)))
     assert gap(patched, model, -1, 1) < 0.002
     assert kw.patch(patched, log).spline.basis == patched.spline.basis
+
+
+@pytest.mark.parametrize("row", [0, 10, 150])
+def test_a_glitch_is_set_aside(row, caplog):
+    model, log = MODELS["lag"], record(worn(MODELS["lag"]))
+    outputs = np.where(np.arange(300) == row, 65535, log.output)
+    assert gap(kw.patch(model, kw.Log(log.command, outputs)), worn(model)) < 0.007
+    assert caplog.messages == ["the log: Set aside 1 of the readings as sensor spikes."]
+
+
+def test_the_default_reach_grows_to_fit_a_large_loss_at_few_levels(caplog):
+    slow = Dynamics.from_poles(0.99, latency=11)
+    heater = device(Basis(0, 100, 16), lambda u: 20 + 1.5 * u - 0.004 * u**2, slow)
+    commands, points = np.repeat([17.6, 97.7, 3.3, 65.9, 13.7, 35.6], 100), np.arange(10, 100, 10)
+    noise = np.random.default_rng(0).normal(0, 0.1, 600)
+    log = kw.Log(commands, 0.8 * heater.simulate(commands) + noise)
+    assert_allclose(kw.patch(heater, log).curve(points), 0.8 * heater.curve(points), rtol=0.03)
+    assert not caplog.messages
+    assert kw.patch(heater, log, reach=10).curve(50) == pytest.approx(heater.curve(50))
+    assert "Give a larger reach" in caplog.text
+
+
+def test_a_patch_that_gains_nothing_says_so(caplog):
+    model, log = MODELS["lag"], record(MODELS["lag"])
+    kw.verify_patch(model, model, log)
+    assert not caplog.messages
+    assert gap(kw.patch(model, log), model) < 0.002
+    assert "changed next to nothing, and the RMS error is still 0.0029" in caplog.text
 
 
 def test_units_do_not_matter():
@@ -158,5 +186,7 @@ def test_mistakes_are_named():
         kw.patch(model, log[:30])
     with pytest.raises(kw.ArgumentError, match=r"at least 0\.02"):
         kw.patch(model, log, reach=0.001)
+    with pytest.raises(kw.LogError, match="from 40 to 60, mostly outside the model's -1 to 1"):
+        kw.patch(model, [log, kw.Log(np.linspace(40, 60, 300), log.output)])
     with pytest.raises(kw.ArgumentError, match="and then a log"):
         kw.patch(log, model)

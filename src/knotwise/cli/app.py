@@ -15,6 +15,7 @@ from .export import export
 from .fit import fit
 from .fleet import fleet
 from .monitor import monitor
+from .patch import patch
 from .score import score
 
 app = typer.Typer(
@@ -25,7 +26,16 @@ app = typer.Typer(
     # Help drawn by rich would take longer to import than the rest of the start-up.
     rich_markup_mode=None,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = fit, score, export, fleet, excite, monitor, compare
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    fit,
+    score,
+    export,
+    fleet,
+    excite,
+    monitor,
+    patch,
+    compare,
+)
 for command in _COMMANDS:
     app.command()(explained(command))
 

@@ -18,7 +18,7 @@ Old = Annotated[Path, typer.Argument(metavar="OLD", help="The model in use.")]
 New = Annotated[Path, typer.Argument(metavar="NEW", help="The model that may replace it.")]
 Level = Annotated[float, typer.Option(metavar="P", help="The confidence, between 0 and 1.")]
 
-_FIGURES = "verdict", "level", "rows", "decided_at", "old_rmse", "new_rmse", "noise"
+_FIGURES = "verdict", "level", "rows", "decided_at", "old_rmse", "new_rmse", "noise", "spikes"
 
 
 def compare(

@@ -1,5 +1,6 @@
 """Comparing two models on recorded logs."""
 
+import logging
 import math
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -10,6 +11,7 @@ from ..._core.arrays import Array, frozen
 from ..._core.errors import ArgumentError, LogError
 from ..._model import Logs, Model, as_logs, sources
 from . import sequence
+from .glitches import without_spikes
 from .sequence import Verdict
 
 
@@ -29,6 +31,8 @@ class Comparison:
     noise: float
     """The noise behind the last bounds: the RMS of independent errors that mislead as much."""
     level: float
+    spikes: int
+    """How many readings were set aside as sensor spikes. No other figure counts them."""
     gain: Array = field(repr=False)
     """After each row, the old model's mean squared error less the new one's."""
     low: Array = field(repr=False)
@@ -45,9 +49,15 @@ def compare(
     as often as one likes. That is exact for independent normal noise of any size, whether or not
     either model is right. Correlated or uneven residuals widen the bounds by an estimate.
     `noise`, the sensor's standard deviation if it is known, saves the rows spent on bounding it.
+    Lone readings far from both predictions are set aside.
     """
     require_models(old, new)
     risk, stated, logs = sequence.risk_of(level), sequence.stated_noise(noise), as_logs(logs)
+    logs, spikes = without_spikes([old, new], logs)
+    if spikes:
+        logging.getLogger("knotwise").warning(
+            "%s: Set aside %d of the readings as sensor spikes.", sources(logs), spikes
+        )
     signals = np.hstack([[old.predict(log), new.predict(log), log.output] for log in logs])
     signals = np.ascontiguousarray(signals[:, ~np.isnan(signals).any(axis=0)])
     rows, tally = signals.shape[1], sequence.new_tally()
@@ -64,6 +74,7 @@ def compare(
         new_rmse=math.sqrt(tally[sequence.NEW_SQUARES] / rows),
         noise=float(tally[sequence.NOISE]),
         level=float(level),
+        spikes=spikes,
         gain=frozen(gain),
         low=low,
         high=high,

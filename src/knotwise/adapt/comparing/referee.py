@@ -4,10 +4,13 @@ from collections import deque
 from collections.abc import Mapping
 from functools import partial
 
-from ..._core.arrays import as_positive, as_signal
+import numpy as np
+
+from ..._core.arrays import Array, as_positive, as_signal
 from ..._core.errors import ArgumentError
 from ..._model import WARMUP_ROWS, Model
 from .comparison import require_models
+from .glitches import lone_spikes
 from .sequence import Verdict, risk_of
 from .trial import Trial, as_reading
 
@@ -63,16 +66,27 @@ class Referee:
         self._rows.append(row)
         if self.proposal is None or self.trial is None or len(self._rows) <= WARMUP_ROWS:
             return None
-        self.trial.seal(self._forecast(self.model), self._forecast(self.proposal))
+        self.trial.seal(*self._forecasts(self.model, self.proposal))
         verdict = self.trial.reveal(row[1])
         if not self.trial.ended:
             return None
         self.model, self.proposal = self.proposal if verdict == "better" else self.model, None
         return verdict
 
-    def _forecast(self, model: Model) -> float:
-        """Return the output for the newest row, from the readings of the oldest rows alone."""
-        commands, readings, conditions = zip(*self._rows, strict=True)
-        known = [n for n in conditions[0] if any(c.matches(n) for c in model.labels.conditions)]
-        columns = {name: [row[name] for row in conditions] for name in known}
-        return float(model.simulate(commands, readings[:WARMUP_ROWS], columns)[-1])
+    def _forecasts(self, *models: Model) -> list[float]:
+        """Return each output for the newest row, from the readings of the oldest rows alone."""
+        rows = list(self._rows)
+        # Every spike passes through the warm-up in time, where it would spoil the state.
+        oldest = rows[:-1][: 2 * WARMUP_ROWS]
+        readings = np.array([reading for _, reading, _ in oldest])
+        readings[lone_spikes(readings, np.array([_run(model, oldest) for model in models]))] = (
+            np.nan
+        )
+        return [float(_run(model, rows, readings[:WARMUP_ROWS])[-1]) for model in models]
+
+
+def _run(model: Model, rows: list[Row], warmup: Array | None = None) -> Array:
+    commands, _, conditions = zip(*rows, strict=True)
+    known = [n for n in conditions[0] if any(c.matches(n) for c in model.labels.conditions)]
+    columns = {name: [row[name] for row in conditions] for name in known}
+    return model.simulate(commands, warmup, columns)

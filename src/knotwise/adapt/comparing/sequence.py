@@ -22,9 +22,11 @@ from ..._core.kernels import kernel
 Verdict = Literal["better", "worse", "undecided"]
 
 ROWS, OLD_SQUARES, NEW_SQUARES, GAIN, DISTANCE, NOISE, _BLOCKS = range(7)
-"""A tally is flat: these figures, then for each model and block length the three sums below."""
+"""A tally is flat: these figures, then for each series and block length the three sums below."""
 _OPEN, _TOTAL, _SQUARES = range(3)
-_LENGTHS, _LEAST_BLOCKS, _LEAST_ROWS = 40, 4, 16
+_APART = 2
+"""The series are the forecasts' difference times the old error, the new error, and itself."""
+_LENGTHS, _LEAST_BLOCKS, LEAST_ROWS = 40, 4, 16
 _TUNING = 4.0
 """Makes the bound tightest about where an exact new model would first be seen to win."""
 _NOISE_RISK = 0.1
@@ -35,7 +37,7 @@ _CAUTION = 32.0
 
 def new_tally() -> Array:
     """Return the sums of a comparison that has seen no rows."""
-    return np.zeros(_BLOCKS + 2 * _LENGTHS * 3)
+    return np.zeros(_BLOCKS + 3 * _LENGTHS * 3)
 
 
 def risk_of(level: float) -> float:
@@ -77,6 +79,7 @@ def take_row(
     for model, error in enumerate((reading - old, reading - new)):
         tally[OLD_SQUARES + model] += error * error
         _add_to_blocks(tally, model, (new - old) * error)
+    _add_to_blocks(tally, _APART, (new - old) ** 2)
 
     rows, distance = tally[ROWS], tally[DISTANCE]
     closer = int(tally[NEW_SQUARES] < tally[OLD_SQUARES])
@@ -88,7 +91,7 @@ def take_row(
     if distance > 0.0:
         variance = max(variance, _long_run_variance(tally, closer) * rows / distance)
     tally[NOISE] = math.sqrt(variance)
-    if rows < _LEAST_ROWS:
+    if rows < LEAST_ROWS:
         return tally[GAIN] / rows, math.inf
     if distance == 0.0 or variance == 0.0:
         return tally[GAIN] / rows, 0.0
@@ -123,10 +126,10 @@ def _shortfall(rows: float, risk: float) -> float:
 
 
 @kernel
-def _add_to_blocks(tally: Array, model: int, value: float) -> None:
+def _add_to_blocks(tally: Array, series: int, value: float) -> None:
     """Carry `value` up through blocks of 1, 2, 4, ... rows, as in a binary counter."""
     for length in range(_LENGTHS):
-        at = _BLOCKS + 3 * (model * _LENGTHS + length)
+        at = _place(series, length)
         tally[at + _TOTAL] += value
         tally[at + _SQUARES] += value * value
         if (int(tally[ROWS]) >> length) & 1:
@@ -136,21 +139,41 @@ def _add_to_blocks(tally: Array, model: int, value: float) -> None:
 
 
 @kernel
+def _place(series: int, length: int) -> int:
+    """Return where a tally holds the sums of `series` over blocks of 2 ** `length` rows."""
+    return _BLOCKS + 3 * (series * _LENGTHS + length)
+
+
+@kernel
 def _long_run_variance(tally: Array, model: int) -> float:
     """Return the most variance per row that blocks of any length show, raised for caution.
 
     This exceeds the independent figure where residuals are correlated, or larger where the
-    forecasts differ.
+    forecasts differ. The part of the residual that follows their difference is the very thing being
+    measured, so it is no scatter: blocks are taken about the best blend of the two forecasts.
     """
-    first = most = 0.0
+    rows, total = tally[ROWS], tally[_place(model, 0) + _TOTAL]
+    blend = total / tally[DISTANCE]
+    # On exact data the scatter is rounding, which must not pass for correlation.
+    first = most = 1e-9 * tally[_place(model, 0) + _SQUARES] / rows
     for length in range(_LENGTHS):
-        at, blocks = _BLOCKS + 3 * (model * _LENGTHS + length), int(tally[ROWS]) >> length
+        blocks = int(rows) >> length
         if blocks < _LEAST_BLOCKS:
             break
-        scatter = tally[at + _SQUARES] - tally[at + _TOTAL] ** 2 / blocks
+        own, other = (
+            tally[_place(model, length) + _SQUARES],
+            tally[_place(1 - model, length) + _SQUARES],
+        )
+        apart = tally[_place(_APART, length) + _SQUARES]
+        # The old series is the new one plus the third, so their squares give the cross term.
+        cross = (other - own - apart) * (model - 0.5)
+        scatter = own - 2.0 * blend * cross + blend * blend * apart
         most = max(most, scatter / (blocks - 1) / (1 << length))
         first = most if length == 0 else first
-    stretches = tally[ROWS] * first / most if first > 0.0 else tally[ROWS]
+    if most == 0.0 or first == 0.0:
+        return float(most)
+    # Rows at which the forecasts agree say nothing, however many they are.
+    telling = tally[DISTANCE] ** 2 / tally[_place(_APART, 0) + _SQUARES]
+    stretches = telling * first / most
     # Until many independent stretches have passed, a lasting residual may be a slow disturbance.
-    lasting = tally[_BLOCKS + 3 * model * _LENGTHS + _TOTAL] ** 2 / tally[ROWS]
-    return float(most + (_CAUTION / stretches) ** 2 * (most + lasting))
+    return float(most + (_CAUTION / stretches) ** 2 * (most + total**2 / rows))

@@ -1,11 +1,17 @@
 """One running comparison, in which each pair of forecasts is sealed before its reading."""
 
 import math
+from collections import deque
+
+import numpy as np
 
 from ..._core.arrays import as_positive, as_signal
 from ..._core.errors import ArgumentError
 from . import sequence
+from .glitches import far_from_both
 from .sequence import Verdict
+
+_RECENT = 100
 
 
 class Trial:
@@ -14,7 +20,8 @@ class Trial:
     It ends at its first verdict from reading number `earliest` on, or undecided after `patience`
     rows, counting those without a reading. A disturbance slower than the rows seen looks like model
     error, so `earliest` should outlast the slowest.
-    `level`, `noise` and the attributes are as for `compare`, at the latest row.
+    `level`, `noise` and the attributes are as for `compare`, at the latest row. A reading
+    that both forecasts miss by far more than in recent rows is set aside, and counted in `spikes`.
     """
 
     def __init__(
@@ -32,6 +39,8 @@ class Trial:
             raise ArgumentError(f"patience must be at least earliest, {earliest}, not {patience}.")
         self._tally = sequence.new_tally()
         self._sealed: list[float] = []
+        self._recent: deque[tuple[float, float, float]] = deque(maxlen=_RECENT)
+        self.spikes = 0
         self.level, self.gain, self.low, self.high = level, 0.0, -math.inf, math.inf
 
     @property
@@ -42,7 +51,7 @@ class Trial:
 
     @property
     def rows(self) -> int:
-        """How many readings have been revealed."""
+        """How many readings have been revealed, less the spikes."""
         return int(self._tally[sequence.ROWS])
 
     @property
@@ -66,13 +75,30 @@ class Trial:
         (old, new), self._sealed = self._sealed, []
         self._rows_left -= 1
         if not math.isnan(reading):
-            gain, width = sequence.take_row(self._tally, old, new, reading, self._risk, self._noise)
-            self.gain, self.low, self.high = gain, gain - width, gain + width
+            self._recent.append((old, new, reading))
+            self._score()
         return self.verdict
+
+    def _score(self) -> None:
+        """Take the newest row, unless it is a spike."""
+        rows = np.array(self._recent)
+        fresh = {len(rows) - 1}
+        if len(rows) == sequence.LEAST_ROWS:
+            # The first rows had too few others to be judged by, and no bounds rest on them yet.
+            self._tally, fresh = sequence.new_tally(), set(range(len(rows)))
+        if len(rows) >= sequence.LEAST_ROWS:
+            spikes = fresh.intersection(far_from_both(rows[:, 2], rows[:, :2].T).tolist())
+            self.spikes, fresh = self.spikes + len(spikes), fresh - spikes
+        for row in sorted(fresh):
+            gain, width = sequence.take_row(
+                self._tally, *self._recent[row], self._risk, self._noise
+            )
+            self.gain, self.low, self.high = gain, gain - width, gain + width
 
     def __repr__(self) -> str:
         bounds = f"{self.low:.3g} to {self.high:.3g}"
-        return f"<Trial: {self.verdict} after {self.rows} rows, gain {bounds}>"
+        aside = f", {self.spikes} set aside" if self.spikes else ""
+        return f"<Trial: {self.verdict} after {self.rows} rows{aside}, gain {bounds}>"
 
 
 def as_reading(reading: float | None) -> float:

@@ -11,7 +11,7 @@ from ..._model import Logs, as_logs
 from ...actuators import Actuator
 from ..comparing import Comparison, compare
 from .correction import distance_to
-from .patching import patch
+from .patching import mend
 
 _VISIT = 1 / 32
 """A logged command this near, as a share of the range, counts as a visit."""
@@ -59,7 +59,7 @@ def verify_patch(
     targets = as_signal(targets, "targets")
     if not len(targets):
         raise ArgumentError("targets is empty. Give the outputs that will be asked for.")
-    commands, witness = new.inverse(targets), patch(new, logs)
+    commands, witness = new.inverse(targets), mend(new, logs).model
     visited = np.concatenate([log.command[~np.isnan(log.output)] for log in as_logs(logs)])
     unvisited = np.unique(commands[distance_to(visited, commands) > _VISIT * (high - low)])
     misses = witness.curve([old.inverse(targets), commands]) - targets

@@ -1,0 +1,69 @@
+"""`knotwise patch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..reports.text import counted, quantity
+from . import options
+from .destinations import MODEL, check_destinations
+from .messages import show, show_json
+from .progress import logger, working
+from .reading import Reader, note_periods, read_actuator
+from .writing import write_model
+
+Save = Annotated[Path, typer.Option(metavar="MODEL", help="Write the patched model as JSON.")]
+Reach = Annotated[
+    float | None,
+    typer.Option(metavar="COMMANDS", help="How far from a logged command the curve may change."),
+]
+
+_FIGURES = "improved", "rows", "spikes", "reach", "old_rmse", "new_rmse"
+
+
+def patch(
+    model_file: options.ModelFile,
+    logs: options.Logs,
+    save: Save,
+    command: options.Command = None,
+    output: options.Output = None,
+    time: options.Time = None,
+    dt: options.Period = None,
+    condition: options.Conditions = None,
+    reach: Reach = None,
+    json: options.Json = False,
+    time_unit: options.TimeUnit = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Mend a saved model's curve near the commands of short new logs.
+
+    Check the result with compare, on a later log.
+    """
+    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
+    check_destinations({MODEL: save}, [model_file, *logs])
+    with working():
+        from ..adapt.repair.patching import mend, warn_about
+
+        model = read_actuator(model_file)
+        recorded = [reader.read_for(model, path) for path in logs]
+        note_periods(model, recorded)
+        logger.info("Patching.")
+        result = mend(model, recorded, reach)
+        warn_about(result, recorded)
+    write_model(save, result.model)
+    unit = model.labels.output.unit
+    if json:
+        show_json({name: getattr(result, name) for name in _FIGURES} | {"unit": unit})
+        return
+    facts = {
+        "old RMS error": quantity(result.old_rmse, unit),
+        "new RMS error": f"{quantity(result.new_rmse, unit)}, not held out",
+        "reach": f"{quantity(result.reach, model.labels.command.unit)} from a logged command",
+        "data": counted(result.rows, "reading"),
+    }
+    show(
+        f"Patched {model_file}" if result.improved else f"No gain from patching {model_file}", facts
+    )
