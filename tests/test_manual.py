@@ -14,6 +14,7 @@ PAGES = [
     "docs/adapting.md",
     "docs/comparing.md",
     "docs/predictive-control.md",
+    "docs/policies.md",
 ]
 
 

@@ -27,3 +27,4 @@ from .mpc import PredictiveController as PredictiveController
 from .reports import plot as plot
 from .reports import report as report
 from .transfer import transfer_policy as transfer_policy
+from .transfer import with_actuators as with_actuators

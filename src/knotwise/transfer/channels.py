@@ -8,9 +8,18 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.errors import ArgumentError
 from .._core.kernels import kernel
 from ..actuators import Actuator, control
 from ..actuators.step import clip
+
+
+def as_models(models: Any) -> tuple[Actuator, ...]:
+    """Return one model, or a list of them, as a tuple."""
+    listed = tuple(np.ravel(np.array(models, dtype=object)))
+    if not listed or not all(isinstance(model, Actuator) for model in listed):
+        raise ArgumentError("models must be a list with a fitted model for each action.")
+    return listed
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from ..actuators import Actuator, Prior
 from ..adapt import AdaptiveCompensator
 from .agent import Agent, Critic, Policy
 from .calibration import calibrated, calibration_commands, drawn_robots
-from .channels import Channels
-from .context import Context, describe
+from .channels import Channels, as_models
+from .context import Context, check_context, describe
 from .lookahead import Lookahead, SetState, set_mujoco_state
-from .refinement import refine
+from .refinement import Method, refine
 from .residual import Residual
 from .simulation import MakeEnv, Robots
 
@@ -38,20 +38,17 @@ class Transfer(Saved):
     context: Context | None = None
 
     def __post_init__(self) -> None:
-        if not self.models or not all(isinstance(model, Actuator) for model in self.models):
-            raise ArgumentError("models must be a list with a fitted model for each action.")
-        if not isinstance(self.prior, Prior | None):
-            raise ArgumentError("prior must come from learn_prior or load.")
-        if self.context is not None and (self.context not in get_args(Context) or not self.prior):
-            raise ArgumentError(f"context needs a prior, and is one of {get_args(Context)}.")
+        object.__setattr__(self, "models", as_models(self.models))
+        check_context(self.context, self.prior)
         if self.residual and self.residual.weights.shape[1] != len(self.models):
             raise ArgumentError(
-                f"This controller was refined for {self.residual.weights.shape[1]} channels."
+                f"This controller was refined for {self.residual.weights.shape[1]} channels. "
+                "Give one model for each."
             )
 
     def with_models(self, models: Sequence[Actuator]) -> Self:
         """Return the same refinement on another robot's actuators."""
-        return replace(self, models=tuple(models))
+        return replace(self, models=as_models(models))
 
 
 class PolicyController:
@@ -80,7 +77,8 @@ class PolicyController:
         self.models = list(models)
         """The models in use: those given, or those that the first steps calibrated."""
         self._fresh = Channels.of([self.models])
-        self._context = describe([self.models], self.transfer.prior, self.transfer.context)
+        self.context = describe([self.models], self.transfer.prior, self.transfer.context)
+        """The descriptors of `models` that the refinement sees, as one row."""
         self._inverse = self._fresh[[0]]
         self.adaptive = (
             AdaptiveCompensator(self.models, prior=self.transfer.prior) if self._adaptive else None
@@ -102,9 +100,12 @@ class PolicyController:
         forces = np.full(channels, math.nan) if measured is None else as_array(measured, "measured")
         if forces.shape != (channels,):
             raise ArgumentError(
-                f"measured must hold one force for each of the {channels} models, not {forces.shape}."
+                f"measured must hold one force for each of the {channels} models, "
+                f"not {forces.shape}."
             )
         if len(self._readings) <= len(self._probes) and len(self._probes):
+            if measured is None:
+                raise ArgumentError("Calibration needs the measured forces. Pass them to step.")
             self._readings.append(forces.copy())
             if len(self._readings) <= len(self._probes):
                 return np.array(self._probes[len(self._readings) - 1])
@@ -118,9 +119,12 @@ class PolicyController:
         request = inverse.feasible(actions, readings)
         self.unmet += (request != actions)[0]
         if agent.residual:
-            inputs = agent.inputs(seen.reshape(1, -1), readings, actions, self._context)
+            inputs = agent.inputs(seen.reshape(1, -1), readings, actions, self.context)
             if inputs.shape[1] != len(agent.residual.centre):
-                raise ArgumentError("The observation is not of the size that refinement saw.")
+                raise ArgumentError(
+                    "The observation is not of the size that refinement saw. "
+                    "Use the same environment and context, or refine again."
+                )
             request = request + inverse.halves * agent.residual(inputs)
         if self.adaptive:
             # The first models' reach no longer bounds what a changed actuator can give.
@@ -134,7 +138,7 @@ class PolicyController:
                 self.lookahead.watch(
                     seen, np.where(np.isfinite(forces), forces, inverse[[0]].actuate()[0])
                 )
-                request = self.lookahead.improve(agent, inverse, seen, self._context, request)
+                request = self.lookahead.improve(agent, inverse, seen, self.context, request)
         return np.asarray(inverse.compensate(request, readings)[0])
 
     def save(self, path: PathLike) -> None:
@@ -150,6 +154,7 @@ def transfer_policy(
     critic: Critic | None = None,
     effort_weight: float = 0.0,
     transitions: int | None = None,
+    method: Method = "gradient",
     lookahead: int = 0,
     set_state: SetState = set_mujoco_state,
     prior: Prior | None = None,
@@ -174,6 +179,8 @@ def transfer_policy(
     transitions
         The most that refinement may simulate; 0 skips it. By default 200,000, or 0 for a
         `Transfer` that has been refined.
+    method
+        How to refine: by natural gradients, or by "sac", which is far slower and needs an extra.
     lookahead
         The steps to simulate ahead at run time, through `set_state(env, observation)`.
     prior, context
@@ -188,7 +195,7 @@ def transfer_policy(
     transfer = (
         models
         if isinstance(models, Transfer)
-        else Transfer(tuple(np.ravel(np.array(models, dtype=object))), None, prior, context)
+        else Transfer(as_models(models), None, prior, context)
     )
     if loaded and (prior or context):
         transfer = replace(
@@ -197,6 +204,8 @@ def transfer_policy(
     if transitions is None:
         transitions = 200_000 if make_env and not transfer.residual else 0
     _check(policy, make_env, transitions, lookahead, calibrate, adaptive, effort_weight)
+    if method not in get_args(Method):
+        raise ArgumentError(f"method must be one of {get_args(Method)}, not {method!r}.")
 
     channels, used = len(transfer.models), 0
     agent = Agent(policy, critic, channels, effort_weight, transfer.residual)
@@ -211,7 +220,7 @@ def transfer_policy(
             Channels.of(fitted),
             describe(fitted, transfer.prior, transfer.context),
         )
-        agent, used = refine(agent, robots, make_env, transitions, seed)
+        agent, used = refine(agent, robots, make_env, transitions, seed, method)
         transfer = replace(transfer, residual=agent.residual)
     planner = (
         Lookahead(make_env, set_state, channels, lookahead, seed)

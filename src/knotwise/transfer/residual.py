@@ -24,14 +24,20 @@ class Residual:
     hidden: Array
     """The random layer, with its biases as the last row."""
     weights: Array
+    deeper: tuple[Array, ...] = ()
+    """Further square ReLU layers, laid out like `hidden`. SAC trains these, and `hidden` too."""
+    limit: float | None = None
+    """If given, the correction is this times the tanh of the linear map."""
 
     def __post_init__(self) -> None:
         for name in ("centre", "scale", "hidden", "weights"):
             object.__setattr__(self, name, frozen(getattr(self, name)))
+        object.__setattr__(self, "deeper", tuple(map(frozen, self.deeper)))
         inputs, hidden = self.centre.size, self.hidden.shape
         fits = (
             self.centre.shape == self.scale.shape == (inputs,)
             and len(hidden) == self.weights.ndim == 2
+            and all(layer.shape == (hidden[1] + 1, hidden[1]) for layer in self.deeper)
         )
         if not fits or (hidden[0], len(self.weights)) != (inputs + 1, inputs + 1 + hidden[1]):
             raise ArgumentError("The shapes of the residual's arrays do not fit together.")
@@ -45,12 +51,21 @@ class Residual:
         scale = np.divide(1.0, spread, out=np.zeros(size), where=spread > 1e-9)
         return cls(inputs.mean(axis=0), scale, hidden, np.zeros((size + 1 + HIDDEN, channels)))
 
-    def features(self, inputs: Array) -> Array:
-        """Return one row of features for each row of `inputs`."""
+    def scaled(self, inputs: Array) -> Array:
+        """Return the rows of `inputs` standardised, each with a one appended."""
         scaled = np.ones((len(inputs), len(self.hidden)))
         # Far from the states that it was trained on, the correction stops growing.
         scaled[:, :-1] = np.clip((inputs - self.centre) * self.scale, -4.0, 4.0)
-        return np.concatenate([scaled, np.maximum(scaled @ self.hidden, 0.0)], axis=1)
+        return scaled
+
+    def features(self, inputs: Array) -> Array:
+        """Return one row of features for each row of `inputs`."""
+        scaled = self.scaled(inputs)
+        hidden = np.maximum(scaled @ self.hidden, 0.0)
+        for layer in self.deeper:
+            hidden = np.maximum(hidden @ layer[:-1] + layer[-1], 0.0)
+        return np.concatenate([scaled, hidden], axis=1)
 
     def __call__(self, inputs: Array) -> Array:
-        return self.features(inputs) @ self.weights
+        linear = self.features(inputs) @ self.weights
+        return linear if self.limit is None else self.limit * np.tanh(linear)

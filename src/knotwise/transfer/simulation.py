@@ -12,6 +12,12 @@ from .agent import DISCOUNT, Agent
 from .channels import Channels
 
 MakeEnv = Callable[[], Any]
+_LONGEST_EPISODE = 1000
+
+
+def episode_steps(env: Any) -> int:
+    """Return how long refinement lets an episode run."""
+    return min(getattr(env.spec, "max_episode_steps", None) or _LONGEST_EPISODE, _LONGEST_EPISODE)
 
 
 def checked_env(make_env: MakeEnv, channels: int) -> Any:

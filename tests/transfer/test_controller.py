@@ -1,0 +1,215 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import knotwise as kw
+from knotwise.transfer.channels import Channels
+from worlds import actuators
+
+
+def place(env, observation):
+    env.point = observation.copy()
+
+
+def forces_under(controller, law, requests):
+    """Run a one-channel controller whose policy asks for its observation."""
+    forces = [float(law.curve(0.0))]
+    for request in requests:
+        forces.append(law.step(forces[-1], controller.step([request], forces[-1:])[0]))
+    return np.array(forces[1:])
+
+
+WAVE = 0.4 * np.sin(np.arange(300) / 6)
+
+
+def test_channels_of_mixed_models_match_each_models_own_simulator_and_compensator(slider):
+    first = slider.models[0]
+    models = [*slider.models, replace(first, dynamics=replace(first.dynamics, latency=3.0))]
+    devices, inverse = Channels.of([models]), Channels.of([models])
+    rows = np.random.default_rng(0).uniform(-1, 1, (30, 1, 3))
+    forces = np.array([devices.actuate(row)[0] for row in rows])
+    commands = np.array([inverse.compensate(row, 0.5 * row)[0] for row in rows])
+    for index, model in enumerate(models):
+        signal, compensator = rows[:, 0, index], model.compensator()
+        assert_allclose(forces[:, index], model.simulate(np.pad(signal, 1))[2:], atol=1e-12)
+        assert_allclose(commands[:, index], [compensator.step(x, 0.5 * x) for x in signal])
+
+
+def test_the_inverse_keeps_up_a_pole_that_the_bare_policy_drops(cart):
+    assert cart.score() < 100
+    assert cart.score(cart.transfer()) == 200
+
+
+def test_unmet_requests_are_counted_and_take_the_cheapest_saturating_command(slider):
+    controller = kw.transfer_policy(lambda x: x, slider.models)
+    for _ in range(5):
+        commands = controller.step([3.0, 0.0], [1.0, 0.0])
+    assert controller.unmet.tolist() == [5, 0]
+    assert commands[0] < 0.9
+    assert slider.laws[0].curve(commands[0]) > 0.97
+    controller.reset()
+    assert controller.unmet.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("informed", [False, True])
+def test_calibration_at_the_start_replaces_a_wrong_model(slider, prior, informed):
+    law, wrong = slider.laws[0], slider.models[1]
+    controller = kw.transfer_policy(
+        lambda x: x, wrong, calibrate=16, prior=prior if informed else None
+    )
+    for _ in range(2):
+        controller.reset()
+        assert (forces_under(controller, law, WAVE) - WAVE)[20:].std() < 0.01
+    assert controller.models[0].pole == pytest.approx(law.pole, abs=0.02)
+
+
+def test_adaptive_mode_follows_a_changed_actuator(slider):
+    def error(adaptive):
+        controller = kw.transfer_policy(lambda x: x, slider.models[1:], adaptive=adaptive)
+        return (forces_under(controller, slider.laws[0], WAVE) - WAVE)[150:].std()
+
+    assert error(True) < 0.5 * error(False)
+
+
+def test_refinement_gains_with_no_critic_repeats_and_survives_saving(slider):
+    how = {"make_env": slider.make_env, "transitions": 12_000}
+    controller = slider.transfer(**how)
+    score = slider.score(controller)
+    assert score > 0.7 * slider.score(slider.transfer())
+    assert 10_000 < controller.transitions <= 12_000
+    assert slider.score(slider.transfer(**how)) == score
+    controller.save("slider.json")
+    loaded = slider.transfer(kw.load("slider.json"), make_env=slider.make_env)
+    assert (loaded.transitions, slider.score(loaded)) == (0, score)
+    with pytest.raises(kw.ArgumentError, match="refined for 2 channels"):
+        loaded.transfer.with_models(slider.models[:1])
+
+
+def test_a_damaged_residual_is_refused(slider, tmp_path):
+    slider.transfer(make_env=slider.make_env, transitions=4000).save("slider.json")
+    document = json.loads((tmp_path / "slider.json").read_text())
+    document["residual"]["weights"].pop()
+    (tmp_path / "slider.json").write_text(json.dumps(document))
+    with pytest.raises(kw.FileError, match="do not fit together"):
+        kw.load("slider.json")
+
+
+def test_the_plain_inverse_stays_when_no_checkpoint_beats_it(cart):
+    controller = cart.transfer(make_env=cart.make_env, transitions=4000)
+    assert controller.transfer.residual is None
+
+
+def test_refinement_learns_from_episodes_that_terminate(cart):
+    weak = replace(cart, policy=lambda x: x @ np.array([[0.0], [0.3], [0.0], [0.0]]))
+    controller = weak.transfer(make_env=cart.make_env, transitions=20_000)
+    assert weak.score(controller, resets=8) > 1.5 * weak.score(weak.transfer(), resets=8)
+
+
+@pytest.mark.parametrize("transitions", [1, 60, 500])
+def test_a_tiny_budget_is_kept(slider, transitions):
+    controller = slider.transfer(make_env=slider.make_env, transitions=transitions)
+    assert controller.transitions <= transitions
+    assert np.isfinite(slider.score(controller))
+
+
+@pytest.mark.parametrize("context", [None, "shared", "polynomial", "response"])
+def test_training_over_a_prior_helps_a_robot_that_it_never_saw(slider, prior, context):
+    how = {"make_env": slider.make_env, "transitions": 16_000, "prior": prior, "context": context}
+    slider.transfer([prior.typical] * 2, **how).save("fleet.json")
+    controller = slider.transfer(kw.load("fleet.json").with_models(slider.models))
+    assert controller.context.shape == (1, 14 if context else 0)
+    assert slider.score(controller) > 0.9 * slider.score(slider.transfer())
+
+
+def test_look_ahead_gains_through_a_custom_set_state_and_critic(slider):
+    controller = slider.transfer(
+        make_env=slider.make_env,
+        critic=lambda points, _: -8.0 * (points**2).sum(axis=-1),
+        transitions=0,
+        lookahead=2,
+        set_state=place,
+    )
+    assert slider.score(controller) > 0.97 * slider.score(slider.transfer())
+    assert controller.lookahead.trusted
+
+
+@pytest.mark.parametrize(("mass", "noise"), [(1.0, 0.0), (1.25, 0.0), (1.0, 0.01)])
+def test_look_ahead_runs_only_while_the_simulator_matches(cart, mass, noise):
+    def simulator():
+        env = cart.make_env()
+        env.unwrapped.model.body_mass[:] *= mass
+        return env
+
+    controller = cart.transfer(make_env=simulator, transitions=0, lookahead=2)
+    episode = {"resets": 1, "steps": 60, "noise": noise}
+    assert cart.score(controller, **episode) == 60
+    assert (
+        controller.lookahead.used > 40 if (mass, noise) == (1, 0) else not controller.lookahead.used
+    )
+
+
+def test_a_missing_reading_or_none_at_all_runs_on_the_model(slider):
+    commands = [slider.transfer().step([1.0, -1.0], given) for given in (None, [np.nan] * 2)]
+    assert_array_equal(*commands)
+    assert_array_equal(np.sign(commands[0]), [-1, 1])
+
+
+@pytest.mark.parametrize(
+    ("policy", "measured", "how", "message"),
+    [
+        (lambda x: np.zeros(3), [0, 0], {}, "there are 2 models"),
+        (lambda x: x * np.nan, [0, 0], {}, "NaN or infinity for a finite"),
+        (lambda x: x, [0, 0, 0], {}, "one force for each of the 2"),
+        (lambda x: x, None, {"calibrate": 8}, "needs the measured forces"),
+        (lambda x: x, None, {"lookahead": 3}, "need make_env"),
+        (lambda x: x, None, {"transitions": -1}, "whole number"),
+        (lambda x: x, None, {"context": "shared"}, "needs a prior"),
+        (lambda x: x, None, {"method": "ppo"}, "method must be"),
+    ],
+)
+def test_mistakes_are_named(slider, policy, measured, how, message):
+    with pytest.raises(kw.ArgumentError, match=message):
+        kw.transfer_policy(policy, slider.models, **how).step([0.1, 0.2], measured)
+
+
+def test_mistakes_in_the_simulator_are_named(slider, cart):
+    how = {"make_env": slider.make_env, "transitions": 2000}
+    with pytest.raises(kw.ArgumentError, match="2 actions, one for each model"):
+        slider.transfer(make_env=cart.make_env)
+    with pytest.raises(kw.ArgumentError, match="pass set_state"):
+        slider.transfer(make_env=slider.make_env, transitions=0, lookahead=3)
+    with pytest.raises(kw.ArgumentError, match="one finite value"):
+        slider.transfer(critic=lambda points, actions: 0.0, **how)
+    with pytest.raises(kw.ArgumentError, match="NaN"):
+        kw.transfer_policy(lambda x: x * np.nan, slider.models, **how)
+    with pytest.raises(kw.ArgumentError, match="one row or a batch"):
+        kw.transfer_policy(lambda x: np.array([x[0], x[1]]), slider.models, **how)
+    with pytest.raises(kw.ArgumentError, match="fitted model for each"):
+        slider.transfer([actuators.Law()])
+
+
+def test_loading_imports_no_extra(slider):
+    slider.transfer().save("slider.json")
+    script = (
+        "import sys, knotwise as kw; kw.load('slider.json'); kw.with_actuators; print(*sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert {"gymnasium", "torch", "knotwise.transfer"} & set(done.stdout.split()) == {
+        "knotwise.transfer"
+    }
+
+
+def test_a_missing_extra_gives_its_install_command(slider, monkeypatch):
+    for module in ("gymnasium", "stable_baselines3"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(kw.ArgumentError, match=r'pip install "\.\[gym\]"'):
+        kw.with_actuators(None, slider.models)
+    with pytest.raises(kw.ArgumentError, match=r'pip install "\.\[sac\]"'):
+        slider.transfer(make_env=slider.make_env, method="sac")
