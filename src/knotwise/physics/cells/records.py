@@ -1,0 +1,84 @@
+"""Logs as unbroken records, and first guesses of the charge at which each starts."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices
+from ..._core.errors import FitError, LogError
+from ..._model import require_one_output, sources
+from ...logs import Log
+from .model import charge_passed
+from .responses import respond
+
+_FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
+_MOST_READINGS = 40_000
+"""Beyond this, every current still drives the model, but only some readings are fitted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A stretch without a pause: its `currents`, and the `volts` read at `rows`."""
+
+    currents: Array
+    dt: float
+    rows: Indices
+    volts: Array
+
+    @property
+    def steps(self) -> Array:
+        """The seconds from each row to the next."""
+        return np.full(len(self.currents) - 1, self.dt)
+
+
+def as_records(logs: list[Log]) -> list[Record]:
+    """Return the stretches of `logs` that have enough readings to place them."""
+    if len({log.dt is None for log in logs}) > 1:
+        unknown = sources([log for log in logs if log.dt is None])
+        raise LogError(f"The period of {unknown} is unknown. Give every log dt or time.")
+    records, share = [], min(1.0, _MOST_READINGS / sum(map(len, logs)))
+    # A fixed stride could fall in step with a train of pulses.
+    chance = np.random.default_rng(0)
+    for log in logs:
+        require_one_output(log)
+        grid = log.grid()
+        for start, stop in pairwise(grid.edges):
+            rows = np.flatnonzero(~np.isnan(grid.output[start:stop]))
+            rows = rows[(chance.random(len(rows)) < share) | (np.arange(len(rows)) < 200)]
+            if len(rows) >= _FEWEST_IN_RECORD:
+                currents = grid.command[start:stop].copy()
+                records.append(Record(currents, log.dt or 1.0, rows, grid.output[start + rows]))
+    if (count := sum(len(record.rows) for record in records)) < _FEWEST_READINGS:
+        raise FitError(
+            f"{sources(logs)} has {count} usable readings, and a cell needs {_FEWEST_READINGS}. "
+            "Record a longer log."
+        )
+    if not any(r.currents[:-1].any() and np.ptp(r.volts) for r in records):
+        raise FitError(
+            f"No current moves the voltage in {sources(logs)}. Check the columns, or record a "
+            "charge or a discharge."
+        )
+    return records
+
+
+def rough_starts(records: list[Record], name: str) -> Array:
+    """Return each record's starting charge, from a line over charge with fixed resistances."""
+    blocks, lag = [], 30.0 * min(record.dt for record in records)
+    for record in records:
+        currents, steps = record.currents, record.steps
+        columns = charge_passed(currents, steps), currents, respond(currents, steps, lag)
+        blocks.append(np.column_stack(columns)[record.rows])
+    centred = np.vstack([block - block.mean(axis=0) for block in blocks])
+    sizes = np.linalg.norm(np.vstack(blocks), axis=0) + 1e-300
+    changes = np.concatenate([record.volts - record.volts.mean() for record in records])
+    slopes = np.linalg.lstsq(centred / sizes, changes, rcond=1e-8)[0] / sizes
+    if slopes[0] <= 0.0 and slopes[1:].sum() <= 0.0:
+        raise FitError(
+            f"In {name}, positive current lowers the voltage. A cell takes charging as positive, "
+            "so negate the current."
+        )
+    # On a plateau the slope can vanish in the noise, and would put the starts far apart.
+    slopes[0] = max(slopes[0], 0.05 * changes.std() / centred[:, 0].std())
+    levels = np.array([np.mean(r.volts - b @ slopes) for r, b in zip(records, blocks, strict=True)])
+    return np.asarray((levels - levels[0]) / slopes[0])
