@@ -24,6 +24,8 @@ from .fleet import fit_fleet as fit_fleet
 from .logs import Log as Log
 from .logs import read_log as read_log
 from .mpc import PredictiveController as PredictiveController
+from .physics.cells import fit_cell as fit_cell
+from .physics.motion import fit_motion as fit_motion
 from .reports import plot as plot
 from .reports import report as report
 from .transfer import transfer_policy as transfer_policy

@@ -6,10 +6,14 @@ from ._core.files import PathLike, read_saved
 from .actuators import Actuator, Prior
 from .adapt import AdaptiveCompensator
 from .adapt.snapshot import Snapshot
+from .physics.cells import Cell
+from .physics.motion import Motion
 from .transfer import Transfer
 
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
-    saved = read_saved(path, {kind.kind: kind for kind in (Actuator, Prior, Snapshot, Transfer)})
+    saved = read_saved(
+        path, {kind.kind: kind for kind in (Actuator, Cell, Motion, Prior, Snapshot, Transfer)}
+    )
     return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

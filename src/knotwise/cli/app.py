@@ -15,6 +15,7 @@ from .export import export
 from .fit import fit
 from .fleet import fleet
 from .monitor import monitor
+from .motion import motion
 from .patch import patch
 from .score import score
 
@@ -35,6 +36,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     monitor,
     patch,
     compare,
+    motion,
 )
 for command in _COMMANDS:
     app.command()(explained(command))

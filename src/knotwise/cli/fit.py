@@ -52,7 +52,7 @@ def fit(
     structure = options.structure(static, dynamics)
     paths = [*logs, *(test or ())]
     check_destinations({MODEL: save, REPORT: report}, [*paths, prior] if prior else paths)
-    _note_fitted_tests(logs, test or [])
+    note_fitted_tests(logs, test or [])
     with working():
         known = read_prior(prior) if prior else None
         every_log = reader.read_all(paths, known)
@@ -84,7 +84,7 @@ def _listed(paths: list[Path]) -> str:
     return ", ".join(path.name for path in paths) if len(paths) < 7 else f"{len(paths)} logs"
 
 
-def _note_fitted_tests(logs: list[Path], tests: list[Path]) -> None:
+def note_fitted_tests(logs: list[Path], tests: list[Path]) -> None:
     for path in set(logs) & set(tests):
         say(f"{path}: This test log is also fitted, so its error is not held out.", "yellow")
 

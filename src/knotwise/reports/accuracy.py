@@ -52,8 +52,10 @@ def cautions(comparison: Comparison) -> Iterator[str]:
         yield "A linear model predicts these rows better than this model does."
 
 
-def prediction_section(model: Model, comparison: Comparison) -> Section:
-    """Return the predictions beside the readings, over a table of errors."""
+def prediction_section(
+    model: Model, comparison: Comparison, linear: str = "a straight line with one lag"
+) -> Section:
+    """Return the predictions beside the readings and the `linear` model's, over their errors."""
     labels, text = model.labels, comparison.account
     if model.is_static:
         heading = "Predictions"
@@ -63,7 +65,7 @@ def prediction_section(model: Model, comparison: Comparison) -> Section:
         image = picture(lambda figure: runs.draw_runs(figure, shown, labels), 3.7 * len(shown))
         text += (
             f" Up to {WARMUP_ROWS} samples set the state. From there on, the models run without "
-            "seeing the output. The linear model is a straight line with one lag."
+            f"seeing the output. The linear model is {linear}."
         )
     table = Table(
         ("RMS error", "This model", "Linear model"),

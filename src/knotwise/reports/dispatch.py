@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # the command line needs `text` from this folder and must start without NumPy and matplotlib.
 _VIEWS = {
     "actuator": ".actuator.views",
+    "motion": ".motion.views",
     "prior": ".prior.views",
     "timeline": ".timeline.views",
     "comparison": ".verdict.views",

@@ -79,6 +79,16 @@ def log_name(log: Log) -> str:
     return PurePath(log.source).name
 
 
+def subtitle(logs: list[Log], tests: list[Log]) -> str:
+    """Name the fitted `logs` and the `tests` under a page's title."""
+
+    def names(group: list[Log]) -> str:
+        more = f" and {len(group) - 1} more" if len(group) > 1 else ""
+        return log_name(group[0]) + more
+
+    return f"From {names(logs)}" + (f", tested on {names(tests)}" if tests else "")
+
+
 def views(runs: Sequence[Run]) -> list[tuple[Run, slice, str]]:
     """Return the rows to draw with their titles: the worst logs, and a close-up of a long one."""
     worst = sorted(runs, key=lambda run: -run.scored @ run.scored / len(run.scored))[:_MAX_RUNS]

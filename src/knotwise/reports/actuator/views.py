@@ -51,7 +51,7 @@ def describe(
     return Page(
         kind="Actuator report",
         title=f"{model.labels.command} → {model.labels.output}",
-        subtitle=_subtitle(fitted, tests),
+        subtitle=runs.subtitle(fitted, tests),
         headlines=[*accuracy.headlines(model, comparison, fitted), _speed(model)],
         cautions=[
             *([UNLIKE_FLEET] if model.evidence and model.evidence.unlike_fleet else ()),
@@ -86,14 +86,6 @@ def _draw_maps(figure: Figure | SubFigure, model: Actuator, logs: list[Log]) -> 
     curve, inverse = figure.subplots(1, 2, width_ratios=(3, 2))
     panels.draw_curve(curve, model, logs)
     panels.draw_inverse(inverse, model)
-
-
-def _subtitle(logs: list[Log], tests: list[Log]) -> str:
-    def names(group: list[Log]) -> str:
-        more = f" and {len(group) - 1} more" if len(group) > 1 else ""
-        return runs.log_name(group[0]) + more
-
-    return f"From {names(logs)}" + (f", tested on {names(tests)}" if tests else "")
 
 
 def _speed(model: Actuator) -> Headline:

@@ -1,0 +1,152 @@
+"""The laws that a fit chooses among. Each is a subspace of one long vector of parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..._core.arrays import Array, Range
+from ...splines import Basis, TensorBasis
+from .friction import SPEED_BASIS, Friction
+from .schur import solve_bounded
+
+KNEE = 0.2
+"""The knee of a learned friction law, as a share of the top speed."""
+_RIDGE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The parameters `known` + `columns` z, for z within bounds and at a cost z' `penalty` z."""
+
+    names: tuple[str, ...]
+    known: Array
+    columns: Array
+    lower: Array
+    upper: Array
+    penalty: Array
+
+    @cached_property
+    def _inverse(self) -> Array:
+        return np.asarray(np.linalg.solve(self.columns.T @ self.columns, self.columns.T))
+
+    def roughness(self, parameters: Array) -> float:
+        """Return the penalty on `parameters`."""
+        free = self._inverse @ (parameters - self.known)
+        return float(free @ self.penalty @ free)
+
+    def solve(self, gram: Array, around: Array, damping: float = 0.0) -> Array:
+        """Return the best parameters, given the `gram` of rows [derivatives, error] at `around`."""
+        if not len(self.lower):
+            return self.known
+        free = self._inverse @ (around - self.known)
+        products = self.columns.T @ gram[:-1]
+        error = np.append(around - self.known - self.columns @ free, 1.0)
+        curvature = products[:, :-1] @ self.columns + self.penalty
+        scale = np.sqrt(np.where(curvature.diagonal() > 0.0, curvature.diagonal(), 1.0))
+        step = solve_bounded(
+            curvature / np.outer(scale, scale) + (_RIDGE + damping) * np.eye(len(free)),
+            (products @ error - self.penalty @ free) / scale,
+            (self.lower - free) * scale,
+            (self.upper - free) * scale,
+        )
+        return self.known + self.columns @ np.clip(free + step / scale, self.lower, self.upper)
+
+
+def joined(parts: Sequence[Form]) -> Form:
+    """Return the form whose parameters are those of `parts`, one after another."""
+    return Form(
+        tuple(name for part in parts for name in part.names),
+        np.concatenate([part.known for part in parts]),
+        block_diag(*(part.columns for part in parts)),
+        np.concatenate([part.lower for part in parts]),
+        np.concatenate([part.upper for part in parts]),
+        block_diag(*(part.penalty for part in parts)),
+    )
+
+
+def fixed(values: Array, *names: str) -> Form:
+    """Return the form that leaves nothing to learn."""
+    return replace(_spanned(names, np.empty((len(values), 0))), known=values)
+
+
+def scalar(bounds: Range) -> Form:
+    """Return the form of one number, which is fixed if its `bounds` are equal."""
+    if bounds[0] == bounds[1]:
+        return fixed(np.array(bounds[:1]))
+    return replace(_spanned((), np.eye(1), bounds[0]), upper=np.array(bounds[1:]))
+
+
+def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> list[Form]:
+    """Return laws for [viscous, drag, levels], with a spline for each of the penalty's `weights`.
+
+    `force` is the size of the inertial force, which frees the penalty of units.
+    """
+    stations = blank.levels.shape[1]
+    size = stations * SPEED_BASIS.size
+    both, each, flat = np.ones((2, 1)), np.eye(2), np.ones((size, 1))
+    plain = block_diag(np.eye(2), np.kron(both, flat))
+    forms = [
+        _spanned(("none",), plain[:, :0]),
+        _spanned(("viscous",), plain[:, :1], 0.0),
+        _spanned(("coulomb",), plain[:, ::2], 0.0),
+        _spanned(("quadratic",), plain, 0.0),
+    ]
+    rough = SPEED_BASIS.gram(1)
+    if stations > 1:
+        places = Basis(0.0, 1.0, stations - 1, 1)
+        tensor = TensorBasis((places, SPEED_BASIS))
+        rough = tensor.gram((0, 1)) + tensor.gram((1, 0))
+    # Drag and lopsidedness cost something too, or they would stand in for viscosity and a load.
+    drag = np.diag([0.0, (blank.knee / KNEE) ** 4])
+    lopsided = np.kron([[1.0, -1.0], [-1.0, 1.0]], np.eye(size)) / size
+    for sides, extra in ((both, 0.0), (each, lopsided)):
+        columns = block_diag(np.eye(2), np.kron(sides, np.eye(size)))
+        penalty = block_diag(drag, np.kron(sides.T @ sides, rough) + extra) / force**2
+        forms += [_spanned(("spline",), columns, 0.0, weight * penalty) for weight in weights]
+    return forms
+
+
+def restoring_forms(basis: Basis, force: float, weights: Sequence[float]) -> list[Form]:
+    """Return laws for the coefficients on `basis`, with a spline for each of `weights`."""
+    unit = Basis(-1.0, 1.0, basis.cells)
+    powers = np.vander(unit.centres, 4, increasing=True)
+    names = ("none", "constant", "linear", "", "cubic")
+    forms = [_spanned((name,), powers[:, :count]) for count, name in enumerate(names) if name]
+    # A penalty on the third derivative does not pull a curved law straight at its ends.
+    penalty = 1e-3 * unit.gram(3) / force**2
+    return forms + [
+        _spanned(("spline",), np.eye(basis.size), -np.inf, w * penalty) for w in weights
+    ]
+
+
+def sine_form(basis: Basis, restoring: Array) -> Form:
+    """Return a constant and a sine, whose wavelength can move from the best for `restoring`.
+
+    The wavelength is learned because the angle may be in any unit, or seen through a gear.
+    """
+    unit = Basis(-1.0, 1.0, basis.cells)
+    places, inner = unit.centres, slice(3, -3)
+
+    def waves(rate: float) -> Array:
+        return np.column_stack([np.ones(unit.size), np.sin(rate * places), np.cos(rate * places)])
+
+    def fit(rate: float) -> tuple[float, float, Array]:
+        weights = np.asarray(np.linalg.lstsq(waves(rate)[inner], restoring[inner])[0], np.float64)
+        return float(np.sum((waves(rate) @ weights - restoring)[inner] ** 2)), rate, weights
+
+    _, rate, (_, sine, cosine) = min(map(fit, np.geomspace(0.2, 16.0, 200)), key=lambda f: f[0])
+    stretching = places * np.cos(rate * places + np.arctan2(cosine, sine))
+    return _spanned(("sine",), np.linalg.qr(np.column_stack([waves(rate), stretching]))[0])
+
+
+def _spanned(
+    names: tuple[str, ...], columns: Array, lower: float = -np.inf, penalty: Array | None = None
+) -> Form:
+    rows, free = columns.shape
+    penalty = np.zeros((free, free)) if penalty is None else penalty
+    return Form(
+        names, np.zeros(rows), columns, np.full(free, lower), np.full(free, np.inf), penalty
+    )

@@ -1,0 +1,108 @@
+"""What a fit may vary, and the model that a vector of parameters stands for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._core.arrays import Array, Range, as_signal
+from ..._core.errors import ArgumentError
+from ...splines import Basis, Spline
+from ...splines.basis import quadrature
+from . import forms
+from .forms import Form
+from .friction import SPEED_BASIS, Friction
+from .model import Motion
+from .record import Record
+from .stepping import DELAY, DRAG, INERTIA, LEVELS, VISCOUS
+
+Restoring = Callable[[Array], ArrayLike]
+
+_CELLS, _MARGIN, _STATIONS = 32, 0.01, 5
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A `blank` model that holds the knots, and what the user said of each term."""
+
+    record: Record
+    blank: Motion
+    inertia: Range
+    friction: str | Friction
+    restoring: str | Restoring
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return LEVELS + self.blank.friction.levels.size + self.blank.restoring.basis.size
+
+    def model(self, parameters: Array) -> Motion:
+        """Return the model with these `parameters`."""
+        friction, basis = self.blank.friction, self.blank.restoring.basis
+        levels = parameters[LEVELS : -basis.size].reshape(friction.levels.shape)
+        viscous, drag = float(parameters[VISCOUS]), float(parameters[DRAG])
+        return replace(
+            self.blank,
+            inertia=float(parameters[INERTIA]),
+            delay=float(parameters[DELAY]),
+            friction=replace(friction, viscous=viscous, drag=drag, levels=levels),
+            restoring=Spline(basis, parameters[-basis.size :]),
+        )
+
+    def terms(
+        self, force: float, weights: Sequence[float], sine: Array | None = None
+    ) -> list[list[Form]]:
+        """Return the forms allowed for the inertia, delay, friction and restoring force.
+
+        The richest comes last in each list. A `sine` is sought near those restoring coefficients.
+        """
+        basis, law = self.blank.restoring.basis, self.blank.friction
+        if isinstance(self.friction, Friction):
+            frictions = [forms.fixed(np.append([law.viscous, law.drag], law.levels), "given")]
+        else:
+            offered = forms.friction_forms(law, force, weights)
+            frictions = _named(offered, "spline" if self.friction == "coupled" else self.friction)
+        if isinstance(self.restoring, str):
+            offered = [] if sine is None else [forms.sine_form(basis, sine)]
+            offered += forms.restoring_forms(basis, force, weights)
+            restorings = _named(offered, self.restoring) or offered[-1:]
+        else:
+            restorings = [forms.fixed(_projected(self.restoring, basis), "given")]
+        reach = self.record.period if np.ptp(self.record.forces) else 0.0
+        return [
+            [forms.scalar(self.inertia)],
+            [forms.scalar((-reach, reach))],
+            frictions,
+            restorings,
+        ]
+
+    def candidates(self, parameters: Array, weights: Sequence[float]) -> list[Form]:
+        """Return every allowed form of the whole model, scaled to suit `parameters`."""
+        force = parameters[INERTIA] * self.record.acceleration
+        terms = self.terms(force, weights, self.model(parameters).restoring.coefficients)
+        return [forms.joined(parts) for parts in product(*terms)]
+
+
+def blank_model(record: Record, friction: str | Friction) -> Motion:
+    """Return a model with no forces, whose knots cover the positions and speeds of `record`."""
+    low, high = float(record.positions.min()), float(record.positions.max())
+    basis = Basis(low - _MARGIN * (high - low), high + _MARGIN * (high - low), _CELLS)
+    if isinstance(friction, str):
+        levels = np.zeros((2, _STATIONS if friction == "coupled" else 1, SPEED_BASIS.size))
+        knee = forms.KNEE * float(np.abs(record.velocities).max())
+        friction = Friction(levels=levels, knee=knee, span=(low, high))
+    return Motion(1.0, friction, Spline(basis, np.zeros(basis.size)), record.dt, record.timescale)
+
+
+def _named(offered: list[Form], name: str) -> list[Form]:
+    return [form for form in offered if name in ("auto", *form.names)]
+
+
+def _projected(function: Restoring, basis: Basis) -> Array:
+    nodes, weights = quadrature(basis.knots)
+    values = as_signal(function(nodes), "The result of restoring")
+    if values.shape != nodes.shape:
+        raise ArgumentError("restoring must return one force for each position in an array.")
+    return np.asarray(np.linalg.solve(basis.gram(), basis.design(nodes).T @ (weights * values)))

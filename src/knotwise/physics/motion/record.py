@@ -1,0 +1,116 @@
+"""The logs of a fit on one grid, with the scales that the fit takes from them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices
+from ..._core.errors import FitError
+from ..._model import require_one_output, sources
+from ...logs import Log
+from .filters import Filters, filters
+
+_MIN_READINGS = 40
+_NOISE_SHARE = 0.05
+"""The most that sensor noise may be of a filtered velocity or acceleration."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """Stretches of even samples, laid end to end. Each has a start and a stop in `stretches`."""
+
+    forces: Array
+    """One longer than the rest: entry k + 1 is the force of row k."""
+    measured: Array
+    positions: Array
+    """`measured`, with its gaps bridged."""
+    velocities: Array
+    """From a filter. They place the friction's terms and start the search for each state."""
+    stretches: Indices
+    dt: float | None
+    width: int
+    """The rows between the knots of a test function."""
+    acceleration: float
+    timescale: float
+    source: str
+
+    @property
+    def period(self) -> float:
+        """The time between rows."""
+        return self.dt or 1.0
+
+
+def gather(logs: list[Log]) -> Record:
+    """Return `logs` at the shortest of their periods."""
+    dt = min((log.dt for log in logs if log.dt), default=None)
+    period, source = dt or 1.0, sources(logs)
+    forces, measured = _stretches(logs, dt)
+    positions = [_bridged(stretch) for stretch in measured]
+    if not any(np.ptp(stretch) for stretch in positions):
+        raise FitError(f"The position in {source} never changes. Record the axis as it moves.")
+    noise = _rms(np.concatenate([np.diff(stretch, 4) for stretch in positions])) / np.sqrt(70.0)
+    narrow, _ = _quiet_filters(positions, noise, 1)
+    wide, bend = _quiet_filters(positions, noise, 2)
+    velocities = np.concatenate([_velocities(stretch, narrow) for stretch in positions])
+    rows = min(max(_rms(velocities) / (bend or 1e-300), 1.0), max(map(len, positions)) / 8)
+    edges = np.cumsum([0, *map(len, positions)])
+    return Record(
+        np.concatenate([forces[0][:1], *forces]),
+        np.concatenate(measured),
+        np.concatenate(positions),
+        velocities / period,
+        np.column_stack([edges[:-1], edges[1:]]),
+        dt,
+        max(wide.width, int(rows / 8)),
+        _rms(velocities) / rows / period**2,
+        rows * period,
+        source,
+    )
+
+
+def _stretches(logs: list[Log], dt: float | None) -> tuple[list[Array], list[Array]]:
+    forces, measured = [], []
+    for log in logs:
+        require_one_output(log)
+        grid = log.grid(dt)
+        for start, stop in pairwise(grid.edges):
+            read = start + np.flatnonzero(~np.isnan(grid.output[start:stop]))
+            if len(read) >= _MIN_READINGS:
+                forces.append(grid.command[read[0] : read[-1] + 1])
+                measured.append(grid.output[read[0] : read[-1] + 1])
+    if not measured:
+        raise FitError(
+            f"{sources(logs)} has no stretch of {_MIN_READINGS} readings. Record a longer log."
+        )
+    return forces, measured
+
+
+def _bridged(measured: Array) -> Array:
+    read = np.flatnonzero(~np.isnan(measured))
+    if len(read) == len(measured):
+        return measured
+    return np.asarray(np.interp(np.arange(len(measured)), read, measured[read]))
+
+
+def _quiet_filters(positions: list[Array], noise: float, order: int) -> tuple[Filters, float]:
+    """Return the narrowest filters whose derivative of `order` clears the noise, and its size."""
+    bank = filters(1)
+    while True:
+        taps = bank.slope if order == 1 else bank.bend
+        size = _rms(np.concatenate([bank.apply(taps, stretch) for stretch in positions]))
+        quiet = noise * np.linalg.norm(taps) <= _NOISE_SHARE * size
+        if quiet or 32 * bank.width > max(map(len, positions)):
+            return bank, size
+        bank = filters(max(bank.width + 1, 3 * bank.width // 2))
+
+
+def _velocities(positions: Array, bank: Filters) -> Array:
+    padded = np.pad(positions - positions[0], 2 * bank.width, "reflect", reflect_type="odd")
+    # Rounding errors must not give a resting axis a direction.
+    velocities = np.correlate(padded, bank.slope)
+    return np.where(np.abs(velocities) > 1e-10 * np.ptp(positions), velocities, 0.0)
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(values @ values / len(values)))

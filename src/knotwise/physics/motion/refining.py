@@ -1,0 +1,162 @@
+"""Refining a model on ever longer free runs, and choosing its laws on the runs left out."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices
+from .forms import Form
+from .problem import Problem
+from .record import Record
+from .shooting import linearise, settle_all
+
+_FOLDS, _GROWTH = 4, 4
+_FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
+_WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
+_MOST_STEPS, _CONVERGED = 12, 2e-3
+_LOST = 0.25
+"""A free run whose error is this share of the motion has lost track, as chaotic ones do."""
+_EXACT = 1e-6
+"""Errors below this share of the motion count as none."""
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """The record cut into `runs`, with their best `states` and the `squares` of their errors."""
+
+    runs: Indices
+    states: Array
+    squares: float = math.inf
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The `parameters` of a `form`, and how they fare at each horizon.
+
+    The cost is the mean logarithm of the horizons' squares. Short runs pin the shape of each law
+    and long ones its drift, and the logarithm keeps the larger errors from drowning the smaller.
+    """
+
+    form: Form
+    parameters: Array
+    horizons: tuple[Horizon, ...] = ()
+
+    @property
+    def cost(self) -> float:
+        """What the descent lowers."""
+        misfit = sum(math.log(horizon.squares) for horizon in self.horizons) / len(self.horizons)
+        return misfit + self.form.roughness(self.parameters)
+
+
+def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
+    """Return the best form and parameters that can be reached from these."""
+    record, trial = problem.record, Trial(form, parameters)
+    for rows in _lengths(record):
+        horizon = _cut(record, rows)
+        longer = _descend(problem, replace(trial, horizons=(*trial.horizons, horizon)))
+        if trial.horizons and _is_lost(record, longer):
+            break
+        trial = longer
+        if len(horizon.runs) >= _FOLDS and math.isfinite(trial.cost):
+            chosen = _descend(problem, _choose(problem, trial))
+            # The choice rests on a linear model of the runs, which a long jump can outrun.
+            if not _is_lost(record, chosen):
+                trial = chosen
+    return trial
+
+
+def _lengths(record: Record) -> list[int]:
+    longest = int(np.diff(record.stretches).max())
+    fold = min(longest, -(-len(record.measured) // _FOLDS))
+    first = max(_FIRST_TIMESCALES * record.timescale / record.period, _FIRST_ROWS)
+    shorter = math.floor(math.log(max(fold / first, 1.0), _GROWTH) + 0.5)
+    return sorted({longest, *(-(-fold // _GROWTH**power) for power in range(shorter + 1))})
+
+
+def _cut(record: Record, rows: int) -> Horizon:
+    cuts = [
+        np.linspace(start, stop, math.ceil((stop - start) / rows) + 1).astype(np.int64)
+        for start, stop in record.stretches
+    ]
+    runs = np.array([run for edges in cuts for run in pairwise(edges)])
+    return Horizon(runs, np.column_stack([record.positions, record.velocities])[runs[:, 0]])
+
+
+def _stride(record: Record) -> int:
+    """Return how many rows to sum into one error: too few for the motion to change much."""
+    return max(int(record.timescale / record.period / _BLOCKS_PER_TIMESCALE), 1)
+
+
+def _motion(record: Record) -> float:
+    """Return the squares that predicting the mean position would leave."""
+    return float(record.positions.var()) * len(record.positions) * _stride(record)
+
+
+def _is_lost(record: Record, trial: Trial) -> bool:
+    shortest, longest = trial.horizons[0].squares, trial.horizons[-1].squares
+    return not longest < min(max(_LOST**2 * _motion(record), 2.0 * shortest), _motion(record))
+
+
+def _evaluate(problem: Problem, trial: Trial) -> Trial:
+    record, law, horizons = problem.record, problem.model(trial.parameters).law, []
+    floor = _EXACT**2 * _motion(record)
+    for horizon in trial.horizons:
+        runs, states = horizon.runs, horizon.states.copy()
+        squares = settle_all(law, record.forces, record.measured, runs, states, _stride(record))
+        horizons.append(Horizon(runs, states, squares + floor))
+    return replace(trial, horizons=tuple(horizons))
+
+
+def _grams(problem: Problem, trial: Trial) -> Array:
+    """Return the Gram of [derivatives, error] for each horizon and fold, over its squares."""
+    record, law, size = problem.record, problem.model(trial.parameters).law, problem.size
+    grams = np.zeros((len(trial.horizons), _FOLDS, size + 1, size + 1))
+    for index, horizon in enumerate(trial.horizons):
+        folds = _FOLDS * horizon.runs.sum(axis=1) // (2 * len(record.measured))
+        for fold in range(_FOLDS):
+            runs, states = horizon.runs[folds == fold], horizon.states[folds == fold]
+            rows = linearise(
+                law, record.forces, record.measured, runs, states, _stride(record), size
+            )
+            with np.errstate(all="ignore"):
+                grams[index, fold] = rows.T @ rows / horizon.squares
+    return grams
+
+
+def _descend(problem: Problem, trial: Trial) -> Trial:
+    """Take damped Gauss-Newton steps until they gain little."""
+    trial, damping = _evaluate(problem, trial), 0.0
+    for _ in range(_MOST_STEPS):
+        gram = _grams(problem, trial).sum(axis=1).mean(axis=0)
+        if not np.isfinite(gram).all() or not math.isfinite(trial.cost):
+            break
+        while True:
+            parameters = trial.form.solve(gram, trial.parameters, damping)
+            moved = _evaluate(problem, replace(trial, parameters=parameters))
+            if (gain := trial.cost - moved.cost) > -_CONVERGED or damping > 1.0:
+                break
+            damping = max(30.0 * damping, 1e-6)
+        trial, damping = moved if gain > 0.0 else trial, damping / 30.0
+        if not gain > _CONVERGED:
+            break
+    return trial
+
+
+def _choose(problem: Problem, trial: Trial) -> Trial:
+    """Return the form that best predicts each fold from the others, with the runs linearised."""
+    grams, around = _grams(problem, trial), trial.parameters
+    if not np.isfinite(grams).all():
+        return trial
+    folds = grams.mean(axis=0)
+    whole, blocks = folds.sum(axis=0), len(problem.record.measured) / _stride(problem.record)
+
+    def held_out(form: Form) -> float:
+        errors = np.array([np.append(around - form.solve(whole - f, around), 1.0) for f in folds])
+        squares = np.einsum("fi,hfij,fj->h", errors, grams, errors)
+        # Where the folds cannot tell two forms apart, the one with fewer parameters wins.
+        return float(np.log(np.maximum(squares, 1e-6)).mean() + len(form.lower) / blocks)
+
+    form = min(problem.candidates(around, _WEIGHTS), key=held_out)
+    return replace(trial, form=form, parameters=form.solve(whole, around))

@@ -1,0 +1,97 @@
+"""Free runs against readings, each from the starting state that suits it best."""
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices
+from ..._core.kernels import kernel
+from .stepping import STATES, Law, roll_out
+
+_MOST_STEPS, _SETTLED = 12, 1e-3
+
+
+@kernel
+def _misfit(
+    law: Law, forces: Array, state: Array, measured: Array, stride: int, columns: int
+) -> tuple[Array, Array]:
+    """Return the summed error of each block of `stride` rows, and the derivatives of its run."""
+    blocks = (measured.size + stride - 1) // stride
+    errors, slopes = np.zeros(blocks), np.zeros((blocks, columns))
+    positions = roll_out(law, forces, state, measured, stride, slopes)
+    for row in range(measured.size):
+        if not np.isnan(measured[row]):
+            errors[row // stride] += measured[row] - positions[row]
+    return errors, slopes
+
+
+@kernel
+def _regress(slopes: Array, target: Array) -> tuple[float, float, float]:
+    """Return the change of state that best explains `target`, and the squares that it explains."""
+    first = cross = second = along = across = 0.0
+    for block in range(target.size):
+        by_position, by_velocity = slopes[block, 0], slopes[block, 1]
+        first += by_position * by_position
+        cross += by_position * by_velocity
+        second += by_velocity * by_velocity
+        along += by_position * target[block]
+        across += by_velocity * target[block]
+    if not first > 0.0:
+        return 0.0, 0.0, 0.0
+    # The readings of a stuck axis say nothing of its starting velocity.
+    left = second - cross * cross / first
+    push = (across - cross * along / first) / left if left > 1e-10 * second else 0.0
+    shift = (along - cross * push) / first
+    return shift, push, shift * along + push * across
+
+
+@kernel
+def settle(law: Law, forces: Array, state: Array, measured: Array, stride: int) -> float:
+    """Move `state` to where the run from it best matches `measured`. Return the squares left."""
+    best, trial, shift, push = np.inf, state.copy(), 0.0, 0.0
+    for _ in range(_MOST_STEPS):
+        errors, slopes = _misfit(law, forces, trial, measured, stride, int(STATES))
+        squares = (errors * errors).sum()
+        if squares < best:
+            best, state[0], state[1] = squares, trial[0], trial[1]
+            shift, push, gain = _regress(slopes, errors)
+        else:
+            shift, push, gain = 0.25 * shift, 0.25 * push, best
+        if not gain > _SETTLED * best:
+            break
+        trial[0], trial[1] = state[0] + shift, state[1] + push
+    return float(best)
+
+
+@kernel
+def settle_all(
+    law: Law, forces: Array, measured: Array, runs: Indices, states: Array, stride: int
+) -> float:
+    """`settle` each of `runs`, a start and a stop. Row k of `forces` is the force of row k - 1."""
+    squares = 0.0
+    for run in range(len(runs)):
+        start, stop = runs[run, 0], runs[run, 1]
+        squares += settle(law, forces[start : stop + 1], states[run], measured[start:stop], stride)
+    return squares
+
+
+@kernel
+def linearise(
+    law: Law, forces: Array, measured: Array, runs: Indices, states: Array, stride: int, size: int
+) -> Array:
+    """Return a row [derivatives by `size` parameters, error] for each block of each of `runs`.
+
+    Whatever a change of the run's own starting state could explain is taken out.
+    """
+    rows, done = np.empty((((runs[:, 1] - runs[:, 0] - 1) // stride + 1).sum(), size + 1)), 0
+    for run in range(len(runs)):
+        start, stop = runs[run, 0], runs[run, 1]
+        errors, slopes = _misfit(
+            law, forces[start : stop + 1], states[run], measured[start:stop], stride, STATES + size
+        )
+        for column in range(size + 1):
+            target = errors if column == size else slopes[:, STATES + column].copy()
+            shift, push, _ = _regress(slopes, target)
+            for block in range(target.size):
+                explained = shift * slopes[block, 0] + push * slopes[block, 1]
+                rows[done + block, column] = target[block] - explained
+        done += errors.size
+    return rows

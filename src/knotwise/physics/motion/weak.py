@@ -1,0 +1,52 @@
+"""The balance of forces against test functions, which is linear in every parameter."""
+
+import numpy as np
+
+from ..._core.arrays import Array
+from ..._core.errors import FitError
+from ..._core.kernels import summing_kernel
+from .filters import filters
+from .record import Record
+from .stepping import DELAY, INERTIA, Law, add_terms
+
+
+def weak_balance(record: Record, law: Law, size: int) -> Array:
+    r"""Return the Gram of whitened rows [terms, force], with `size` terms on the knots of `law`.
+
+    .. math:: J \langle q, \phi'' \rangle + \langle F + R, \phi \rangle = \langle u, \phi \rangle
+    """
+    bank, gram = filters(record.width), np.zeros((size + 1, size + 1))
+    changes = np.diff(record.forces) / record.period
+    for start, stop in record.stretches:
+        if stop - start < len(bank.level):
+            continue
+        positions, velocities = record.positions[start:stop], record.velocities[start:stop]
+        rows = _tested_terms(law, positions, velocities, bank.level, bank.width, size + 1)
+        rows[:, INERTIA] = bank.apply(bank.bend, positions - positions[0]) / record.period**2
+        rows[:, DELAY] = bank.apply(bank.held, changes[start:stop])
+        rows[:, size] = bank.apply(bank.held, record.forces[start + 1 : stop + 1])
+        # At rest, friction is whatever holds the axis, so the balance says nothing.
+        resting = bank.apply(bank.level, (velocities == 0.0).astype(np.float64))
+        rows = bank.whiten(rows * (resting < max(0.25, np.median(resting) / 2))[:, None])
+        gram += rows.T @ rows
+    if not gram[INERTIA, INERTIA] > 0.0:
+        raise FitError(f"The axis in {record.source} never accelerates. Record a livelier motion.")
+    return gram
+
+
+@summing_kernel
+def _tested_terms(
+    law: Law, positions: Array, velocities: Array, taps: Array, width: int, columns: int
+) -> Array:
+    rows = np.zeros(((positions.size - taps.size) // width + 1, columns))
+    terms = np.zeros(columns)
+    for row in range(positions.size):
+        terms[:] = 0.0
+        add_terms(terms, law, positions[row], velocities[row], np.sign(velocities[row]), 1.0)
+        last = row // width
+        for test in range(max(last - 4, 0), min(last + 1, len(rows))):
+            if row - test * width < taps.size:
+                weight = taps[row - test * width]
+                for column in range(columns):
+                    rows[test, column] += weight * terms[column]
+    return rows

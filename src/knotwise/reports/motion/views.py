@@ -1,0 +1,96 @@
+"""What `plot` and `report` show of a mechanism."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure, SubFigure
+
+from ..._model import Logs, as_logs
+from ...logs import Log
+from ...physics.motion import Motion, fit_motion
+from ...physics.motion.forms import KNEE
+from .. import accuracy, runs
+from ..comparison import Fit, compare
+from ..figures import FAINT, MODEL, WIDTH, name_axes, picture
+from ..page import Headline, Page, Section
+from ..text import quantity
+from . import words
+
+_LAWS_HEIGHT, _RUN_HEIGHT, _POINTS = 3.2, 3.7, 400
+
+
+def draw(figure: Figure, model: Motion, logs: Logs | None) -> None:
+    """Draw the laws, over the free run of any `logs`."""
+    free_runs = [] if logs is None else runs.free_runs(model, as_logs(logs))
+    shown = runs.views(free_runs) if free_runs else []
+    heights = [_LAWS_HEIGHT, *([_RUN_HEIGHT * len(shown)] if shown else [])]
+    figure.set_size_inches(WIDTH, sum(heights))
+    grid = figure.add_gridspec(len(heights), height_ratios=heights)
+    _draw_laws(figure.add_subfigure(grid[0]), model)
+    if shown:
+        runs.draw_runs(figure.add_subfigure(grid[1]), shown, model.labels)
+
+
+def describe(model: Motion, logs: Logs | None, test: Logs | None, refit: Fit | None = None) -> Page:
+    """Return the page of `model`, which was fitted to `logs`."""
+    fitted = as_logs([] if logs is None else logs)
+    tests = [] if test is None or test in ([], ()) else as_logs(test)
+    forced = any(np.ptp(log.command) for log in fitted)
+    fit = partial(fit_motion, inertia=model.inertia if model.driven and not forced else None)
+    linear = partial(fit, friction="viscous", restoring="linear")
+    refit = refit or (None if "given" in model.forms else fit)
+    comparison = compare(model, fitted, tests, refit, linear)
+    passive = model.friction.passivity().passive
+    laws = (
+        "The friction at each velocity, the power that it absorbs, and the restoring force. "
+        "Passivity is decided from the law's polynomial pieces, at every speed and not only "
+        "those drawn."
+    )
+    return Page(
+        kind="Motion report",
+        title=f"{model.labels.command} → {model.labels.output}",
+        subtitle=runs.subtitle(fitted, tests),
+        headlines=[
+            *accuracy.headlines(model, comparison, fitted),
+            Headline("Passivity", "passive" if passive else "not passive", words.passivity(model)),
+        ],
+        cautions=[*accuracy.cautions(comparison), *_cautions(model, tests)],
+        sections=[
+            Section("Summary", facts=words.facts(model)),
+            Section("Laws", laws, picture(lambda figure: _draw_laws(figure, model), _LAWS_HEIGHT)),
+            accuracy.prediction_section(model, comparison, "a mass, a damper and a spring"),
+            accuracy.residual_section(model, comparison),
+            accuracy.logs_section(fitted, tests),
+        ],
+    )
+
+
+def _draw_laws(figure: Figure | SubFigure, model: Motion) -> None:
+    friction, power, restoring = figure.subplots(1, 3)
+    law, basis = model.friction, model.restoring.basis
+    force = model.labels.command if model.driven else "force per unit of inertia"
+    top = (basis.high - basis.low) / model.timescale / 2 if model.forms[0] == "given" else 0.0
+    velocities = np.linspace(-1.0, 1.0, _POINTS) * (top or law.knee / KNEE)
+    for position in np.linspace(*law.span, law.levels.shape[1]):
+        friction.plot(velocities, law(velocities, position), color=MODEL)
+        power.plot(velocities, velocities * law(velocities, position), color=MODEL)
+    positions = np.linspace(basis.low, basis.high, _POINTS)
+    restoring.plot(positions, model.restoring(positions), color=MODEL)
+    name_axes(friction, "velocity", force, "Friction")
+    name_axes(power, "velocity", "power", "Power absorbed")
+    name_axes(restoring, model.labels.output, force, "Restoring force")
+    for axes in (friction, power, restoring):
+        axes.axhline(0.0, color=FAINT, lw=0.8)
+
+
+def _cautions(model: Motion, tests: list[Log]) -> Iterator[str]:
+    if not model.friction.passivity().passive:
+        yield f"This model is not passive: {words.passivity(model)}."
+    basis, tested = model.restoring.basis, runs.readings(tests) if tests else np.empty(0)
+    if outside := np.count_nonzero((tested < basis.low) | (tested > basis.high)):
+        yield (
+            f"{outside:,} test readings lie outside the fitted {quantity(basis.low)} to "
+            f"{quantity(basis.high, model.labels.output.unit)}, where the restoring force goes on "
+            "as a line."
+        )
