@@ -6,6 +6,7 @@ from ._core.files import PathLike, read_saved
 from .actuators import Actuator, Prior
 from .adapt import AdaptiveCompensator
 from .adapt.snapshot import Snapshot
+from .automata import Task
 from .physics.cells import Cell
 from .physics.motion import Motion
 from .transfer import Transfer
@@ -14,6 +15,7 @@ from .transfer import Transfer
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
     saved = read_saved(
-        path, {kind.kind: kind for kind in (Actuator, Cell, Motion, Prior, Snapshot, Transfer)}
+        path,
+        {kind.kind: kind for kind in (Actuator, Cell, Motion, Prior, Snapshot, Task, Transfer)},
     )
     return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

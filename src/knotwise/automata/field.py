@@ -1,0 +1,170 @@
+"""The weight of each letter over the map: a cardinal spline, compiled to Bernstein cells.
+
+The weights are never negative and sum to one. Mixing the letters' transition tables by them gives
+a row-stochastic transition matrix at every point.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.arrays import Array, Indices
+from .._core.kernels import kernel
+from ..splines import Basis, TensorBasis
+from .regions import Bounds, Region, size_of
+
+CELLS, CUTOFF = 512, 0.02
+"""The cells along a side of a square map, and the weight above which a letter is possible."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The grid that every task and plan on one map shares."""
+
+    bounds: Bounds
+
+    @cached_property
+    def basis(self) -> TensorBasis:
+        """The cubic basis over the map, with nearly square cells."""
+        size = size_of(self.bounds)
+        return TensorBasis(
+            tuple(Basis(a, b, min(round(CELLS * (b - a) / size), 4096)) for a, b in self.bounds)
+        )
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """The number of cells each way."""
+        return self.basis.axes[0].cells, self.basis.axes[1].cells
+
+    @cached_property
+    def spacing(self) -> Array:
+        """The sides of a cell."""
+        return np.array([axis.spacing for axis in self.basis.axes])
+
+    @cached_property
+    def origin(self) -> Array:
+        """The low corner of the map."""
+        return np.array([self.bounds[0][0], self.bounds[1][0]])
+
+    def positions(self, points: Array) -> Array:
+        """Return `points` in cells from the low corner."""
+        return np.asarray((points - self.origin) / self.spacing)
+
+    def around(
+        self, low: Array, high: Array, shift: float, extra: int
+    ) -> tuple[tuple[slice, slice], Array]:
+        """Return the entries of a grid between two corners, and their points.
+
+        Entry i lies `i + shift` cells from the origin, and there are `extra` more than cells.
+        """
+        first, last = (
+            np.clip(self.positions(corner) - shift + pad, 0, np.add(self.shape, extra)).astype(int)
+            for corner, pad in ((low, 0), (high, 2))
+        )
+        grid = np.stack(np.meshgrid(*map(np.arange, first, last), indexing="ij"), axis=-1)
+        return (slice(first[0], last[0]), slice(first[1], last[1])), self.origin + (
+            grid + shift
+        ) * self.spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Most cells hold one letter, and only those on outlines keep their Bernstein points."""
+
+    cells: Cells
+    index: NDArray[np.int32]
+    """For each cell, its row of `points`, or else minus one minus its only letter."""
+    points: Array
+    """Shape (mixed cells, letters, 4, 4)."""
+
+    @classmethod
+    def of(cls, cells: Cells, weights: NDArray[np.float32]) -> "Field":
+        """Compile the spline whose coefficients are `weights`, of shape (*basis.shape, letters)."""
+        pure = np.full(weights.shape[:2], -1, dtype=np.int8)
+        for letter in range(weights.shape[2]):
+            pure[weights[:, :, letter] == 1.0] = letter
+        same = (pure[:-3] == pure[1:-2]) & (pure[:-3] == pure[2:-1]) & (pure[:-3] == pure[3:])
+        rows = np.where(same, pure[:-3], np.int8(-1))
+        same = (
+            (rows[:, :-3] == rows[:, 1:-2])
+            & (rows[:, :-3] == rows[:, 2:-1])
+            & (rows[:, :-3] == rows[:, 3:])
+        )
+        only = np.where(same, rows[:, :-3], np.int8(-1))
+        (x, y), index, taps = np.nonzero(only < 0), -1 - only.astype(np.int32), np.arange(4)
+        index[x, y] = np.arange(len(x))
+        windows = weights[x[:, None, None] + taps[:, None], y[:, None, None] + taps].astype(
+            np.float64
+        )
+        one_cell = TensorBasis((Basis(0.0, 1.0), Basis(0.0, 1.0)))
+        return cls(
+            cells,
+            index,
+            np.ascontiguousarray(one_cell.bernstein_cells(np.moveaxis(windows, 0, 2))[0, 0]),
+        )
+
+    def __call__(self, points: Array) -> Array:
+        """Return each letter's weight at `points`. Outside the map it is that at the nearest edge."""
+        weights = np.zeros((len(points), self.points.shape[1]))
+        _evaluate(self.index, self.points, self.cells.positions(points), weights)
+        return weights
+
+    @cached_property
+    def supports(self) -> tuple[Indices, NDArray[np.uint8]]:
+        """The sets of letters possible anywhere in a cell, as bit masks, and each cell's set.
+
+        A cubic lies below its largest Bernstein point, so these bounds hold for every point.
+        """
+        letters = self.points.shape[1]
+        mixed = (self.points.max(axis=(2, 3), initial=0.0) > CUTOFF) @ (1 << np.arange(letters))
+        masks, numbers = np.unique(
+            np.append(mixed, 1 << np.arange(letters)[::-1]), return_inverse=True
+        )
+        return masks, numbers.astype(np.uint8)[self.index]
+
+
+def painted(
+    cells: Cells, regions: Sequence[tuple[int, Region]], letters: int, blur: float
+) -> NDArray[np.float32]:
+    """Return coefficients with letter 0 everywhere and each region's letter laid over it in turn.
+
+    A region fades in from `blur` outside its outline to `blur` inside.
+    """
+    weights = np.zeros((*cells.basis.shape, letters), dtype=np.float32)
+    weights[:, :, 0] = 1.0
+    for letter, region in regions:
+        window, points = cells.around(
+            region.corners.min(axis=0) - blur, region.corners.max(axis=0) + blur, -1.0, 3
+        )
+        distances = region.distances(points.reshape(-1, 2)).reshape(points.shape[:2])
+        # Sixty-fourths are exact in binary, so a region laid over its own letter leaves it whole.
+        cover = (np.round(64.0 * np.clip(0.5 - 0.5 * distances / blur, 0.0, 1.0)) / 64.0).astype(
+            np.float32
+        )
+        weights[window] *= 1.0 - cover[:, :, None]
+        weights[(*window, letter)] += cover
+    return weights
+
+
+@kernel
+def _evaluate(index: NDArray[np.int32], points: Array, positions: Array, weights: Array) -> None:
+    for row in range(positions.shape[0]):
+        x = min(max(positions[row, 0], 0.0), index.shape[0] - 1e-9)
+        y = min(max(positions[row, 1], 0.0), index.shape[1] - 1e-9)
+        cell = index[int(x), int(y)]
+        if cell < 0:
+            weights[row, -1 - cell] = 1.0
+            continue
+        along, across = _bernstein(x - int(x)), _bernstein(y - int(y))
+        for letter in range(points.shape[1]):
+            for i in range(4):
+                for j in range(4):
+                    weights[row, letter] += along[i] * across[j] * points[cell, letter, i, j]
+
+
+@kernel
+def _bernstein(t: float) -> tuple[float, float, float, float]:
+    return (1.0 - t) ** 3, 3.0 * t * (1.0 - t) ** 2, 3.0 * t * t * (1.0 - t), t**3

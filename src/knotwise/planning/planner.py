@@ -1,0 +1,196 @@
+"""`plan` and `audit`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.arrays import Array, Mask, as_positive, frozen
+from .._core.errors import ArgumentError, KnotwiseError
+from ..automata import Task
+from ..automata.field import Cells
+from ..automata.regions import as_bounds, as_points, size_of
+from .graphs import Graph, lattice, roadmap
+from .obstacles import blocked_cells
+from .product import Product, passes, product_of
+from .search import shortest
+from .tightening import tighten
+
+_SPACINGS = (30, 12, 5)
+"""The roadmap's grid in cells. A finer one is only tried where a coarser one finds no path."""
+
+
+class NoPlanError(KnotwiseError):
+    """No path was found. `conflict` holds the positions of tasks that already have none."""
+
+    conflict: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A path that has passed the audit, and the mission that it is for."""
+
+    kind: ClassVar[str] = "route"
+
+    path: Array
+    """The corners, of shape (n, 2), from the start to the goal."""
+    tasks: tuple[Task, ...]
+    cells: Cells
+    blocked: Mask
+    """The cells of the map that touch an obstacle."""
+
+    @property
+    def length(self) -> float:
+        """The length of the path."""
+        return float(np.hypot(*np.diff(self.path, axis=0).T).sum())
+
+    def __repr__(self) -> str:
+        return f"Route(corners={len(self.path)}, length={self.length:.4g}, tasks={len(self.tasks)})"
+
+
+def plan(
+    tasks: Task | Sequence[Task],
+    *,
+    start: ArrayLike,
+    goal: ArrayLike,
+    obstacles: Any = (),
+    clearance: float = 0.0,
+    turning_radius: float | None = None,
+    bounds: Any = None,
+) -> Route:
+    """Return a short path from `start` to `goal` that satisfies all `tasks`.
+
+    Parameters
+    ----------
+    obstacles
+        Discs (x, y, radius), polygons and occupancy maps, in any mix.
+    clearance
+        How far to keep from obstacles, such as the robot's radius.
+    turning_radius
+        For a vehicle: no bend is tighter. The headings at the ends are free.
+    bounds
+        The map, needed only if there are no tasks.
+
+    Raises
+    ------
+    NoPlanError
+        If none is found. It names tasks that conflict.
+    """
+    listed, cells, blocked = _mission(tasks, obstacles, clearance, bounds)
+    ends = np.vstack([_end(start, "start", cells, blocked), _end(goal, "goal", cells, blocked)])
+    radius = None if turning_radius is None else as_positive(turning_radius, "turning_radius")
+    corners = _find(listed, cells, blocked, ends, radius)
+    if corners is None:
+        raise _conflict(listed, cells, blocked, ends, radius)
+    path = np.clip(cells.origin + corners * cells.spacing, *np.transpose(cells.bounds))
+    path[[0, -1]] = ends
+    return Route(frozen(path), listed, cells, blocked)
+
+
+def audit(
+    tasks: Task | Sequence[Task],
+    path: ArrayLike,
+    *,
+    obstacles: Any = (),
+    clearance: float = 0.0,
+    bounds: Any = None,
+) -> bool:
+    """Tell whether the whole polyline `path` is on the map, clear, and sure to satisfy `tasks`."""
+    listed, cells, blocked = _mission(tasks, obstacles, clearance, bounds)
+    corners = cells.positions(as_points(path, "path"))
+    if len(corners) < 2:
+        raise ArgumentError("path needs two or more corners.")
+    return _passes(product_of(listed, blocked), corners)
+
+
+def _passes(product: Product, corners: Array) -> bool:
+    return passes(*product, corners, np.zeros((2, len(product.layers)), dtype=np.int64))
+
+
+def _mission(
+    tasks: Any, obstacles: Any, clearance: float, bounds: Any
+) -> tuple[tuple[Task, ...], Cells, Mask]:
+    listed = tuple(tasks) if isinstance(tasks, Sequence) else (tasks,)
+    if not all(isinstance(task, Task) for task in listed):
+        raise ArgumentError("tasks must come from learn_task, Task or load.")
+    maps = list(
+        dict.fromkeys(
+            [*(t.bounds for t in listed), *([] if bounds is None else [as_bounds(bounds)])]
+        )
+    )
+    if len(maps) != 1:
+        raise ArgumentError(f"A mission needs one set of bounds for all its tasks, not {maps}.")
+    if not 0.0 <= clearance < math.inf:
+        raise ArgumentError(f"clearance must be zero or more, not {clearance}.")
+    cells = listed[0].field.cells if listed else Cells(maps[0])
+    return listed, cells, blocked_cells(cells, () if obstacles is None else obstacles, clearance)
+
+
+def _end(point: ArrayLike, name: str, cells: Cells, blocked: Mask) -> Array:
+    (low, high), points = np.transpose(cells.bounds), as_points(point, name)
+    if len(points) != 1 or ((points < low) | (points > high)).any():
+        raise ArgumentError(f"{name} must be one point inside the bounds {cells.bounds}.")
+    if blocked[
+        tuple(np.minimum(cells.positions(points[0]), np.subtract(cells.shape, 1)).astype(int))
+    ]:
+        raise ArgumentError(f"{name} {points[0].tolist()} is inside an obstacle or its clearance.")
+    return points
+
+
+def _find(
+    tasks: Sequence[Task], cells: Cells, blocked: Mask, ends: Array, radius: float | None
+) -> Array | None:
+    """Return the corners, in cells, of a path that passes the audit."""
+    product, positions = product_of(tasks, blocked), np.minimum(cells.positions(ends), cells.shape)
+    if not all(task.cautious.alive[0] for task in tasks):
+        return None
+    for graph in _graphs(tasks, product, cells, positions, radius):
+        if (corners := shortest(product, graph, cells.spacing)) is not None:
+            corners = corners if radius else tighten(product, corners)
+            if _passes(product, corners):
+                return corners
+    return None
+
+
+def _graphs(
+    tasks: Sequence[Task], product: Product, cells: Cells, ends: Array, radius: float | None
+) -> Iterator[Graph]:
+    if radius is None:
+        sure = np.zeros((len(tasks), 256))
+        for row, masks in zip(sure, (task.field.supports[0] for task in tasks), strict=True):
+            row[: len(masks)] = masks & (masks - 1) == 0
+        yield from (roadmap(product, sure, ends, spacing) for spacing in _SPACINGS)
+        return
+    # Two arcs must fit on one move of the grid. Other spacings put nodes in other gaps.
+    least = max(0.85 * radius, size_of(cells.bounds) / 100.0)
+    places = ends * cells.spacing
+    if 0.0 < np.hypot(*(places[1] - places[0])) < least:
+        raise ArgumentError(f"start and goal must be the same point, or over {least:.3g} apart.")
+    for spacing in least * np.array([1.0, 1.07, 1.15, 1.3]):
+        if not 0.0 < np.hypot(*(places[1] - places[0])) < spacing:
+            graph = lattice(places, cells.spacing * cells.shape, 1.01 * radius, spacing)
+            yield graph._replace(lines=graph.lines / cells.spacing)
+
+
+def _conflict(
+    tasks: Sequence[Task], cells: Cells, blocked: Mask, ends: Array, radius: float | None
+) -> NoPlanError:
+    """Leave out every task without which there is still no path."""
+    needed = list(range(len(tasks)))
+    for index in list(needed):
+        if _find([tasks[i] for i in needed if i != index], cells, blocked, ends, radius) is None:
+            needed.remove(index)
+    names = " and ".join(
+        f"task {i}" + (f" ({tasks[i].name})" if tasks[i].name else "") for i in needed
+    )
+    cause = (
+        f"No path satisfies {names}{' together' if len(needed) > 1 else ''}"
+        if needed
+        else "Obstacles cut the goal off from the start"
+    )
+    error = NoPlanError(f"{cause}{' at this turning radius' if radius else ''}.")
+    error.conflict = tuple(needed)
+    return error
