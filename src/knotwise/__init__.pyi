@@ -28,6 +28,8 @@ from .logs import Log as Log
 from .logs import read_log as read_log
 from .mpc import PredictiveController as PredictiveController
 from .physics.cells import fit_cell as fit_cell
+from .physics.history import Record as Record
+from .physics.history import fit_history as fit_history
 from .physics.motion import fit_motion as fit_motion
 from .planning import NoPlanError as NoPlanError
 from .planning import audit as audit

@@ -8,6 +8,7 @@ from .adapt import AdaptiveCompensator
 from .adapt.snapshot import Snapshot
 from .automata import Task
 from .physics.cells import Cell
+from .physics.history import History
 from .physics.motion import Motion
 from .transfer import Transfer
 
@@ -16,6 +17,9 @@ def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
     saved = read_saved(
         path,
-        {kind.kind: kind for kind in (Actuator, Cell, Motion, Prior, Snapshot, Task, Transfer)},
+        {
+            kind.kind: kind
+            for kind in (Actuator, Cell, History, Motion, Prior, Snapshot, Task, Transfer)
+        },
     )
     return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

@@ -14,9 +14,11 @@ from .excite import excite
 from .export import export
 from .fit import fit
 from .fleet import fleet
+from .history import history
 from .monitor import monitor
 from .motion import motion
 from .patch import patch
+from .plan import plan
 from .score import score
 
 app = typer.Typer(
@@ -36,7 +38,9 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     monitor,
     patch,
     compare,
+    history,
     motion,
+    plan,
 )
 for command in _COMMANDS:
     app.command()(explained(command))

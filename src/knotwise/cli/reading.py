@@ -20,7 +20,7 @@ class Reader:
     """The keywords of `read_log`, as the options gave them."""
 
     command: str | None
-    output: str | None
+    output: str | Sequence[str] | None
     time: str | None
     dt: float | None
     conditions: Sequence[str]
@@ -59,6 +59,8 @@ class Reader:
     def read_for(self, model: "Model", path: Path) -> "Log":
         """Return the log at `path`, from the columns that `model` names where no option does."""
         reader, clock = self.naming(model.labels), model.labels.time
+        if self.output is None and hasattr(model, "output_labels"):
+            reader = replace(reader, output=[str(label) for label in model.output_labels])
         if clock is None or self.time is not None or self.dt is not None:
             return reader.read(path)
         try:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from .messages import say
 
 if TYPE_CHECKING:
-    from .._model import Model
+    from .._core.files import Saved
 
 
-def write_model(path: Path | None, model: "Model") -> None:
+def write_model(path: Path | None, model: "Saved") -> None:
     """Save `model` to `path` if there is one, and say so."""
     if path:
         model.save(path)

@@ -19,9 +19,12 @@ if TYPE_CHECKING:
 _VIEWS = {
     "actuator": ".actuator.views",
     "motion": ".motion.views",
+    "history": ".history.views",
     "prior": ".prior.views",
     "timeline": ".timeline.views",
     "comparison": ".verdict.views",
+    "task": ".mission.views",
+    "route": ".mission.views",
 }
 
 

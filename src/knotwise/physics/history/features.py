@@ -1,0 +1,58 @@
+"""The columns that a history fit is linear in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.signal import fftconvolve
+
+from ..._core.arrays import Array
+from ...splines import Basis
+
+_LAG_CELLS = 5
+
+
+def filter_bank(window: int) -> Array:
+    """Return filters that each sum to one: the present row, and splines that widen with the lag."""
+    if window <= _LAG_CELLS + 4:
+        return np.eye(window)
+    lags = np.arcsinh(16.0 * np.arange(window) / window)
+    bumps = Basis(0.0, lags[-1], _LAG_CELLS).design(lags).T
+    return np.vstack([np.eye(1, window), bumps / bumps.sum(axis=1, keepdims=True)])
+
+
+def filtered(columns: Array, filters: Array) -> Array:
+    """Return (rows, filters, ...) for those rows of `columns` that have a whole window."""
+    taps = filters.T.reshape(*filters.T.shape, *[1] * (columns.ndim - 1))
+    if not columns.size:
+        return np.zeros((len(columns) - len(taps) + 1, len(filters), *columns.shape[1:]))
+    return np.asarray(fftconvolve(columns[:, None], taps, "valid", axes=0))
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Each input's line and bends, scaled so that a ridge on the bends is the exact curvature."""
+
+    bases: tuple[Basis, ...]
+    shapes: Array
+    """Coefficients, with shape (inputs, functions, modes). Mode 0 is the line."""
+
+    @classmethod
+    def of(cls, inputs: Array) -> "Modes":
+        """Return modes over the range of each column, with fewer cells for many columns."""
+        unit = Basis(0.0, 1.0, int(np.clip(64 // inputs.shape[1], 4, 12)))
+        curvatures, bends = eigh(unit.gram(2), unit.gram())
+        line = np.sqrt(12.0) * (unit.centres - 0.5)
+        shapes = np.column_stack([line, bends[:, 2:] * np.sqrt(curvatures[2] / curvatures[2:])])
+        lows, highs = inputs.min(axis=0), inputs.max(axis=0)
+        varies = highs - lows > 1e-12 * np.abs(highs)
+        highs = np.where(varies, highs, lows + np.maximum(np.abs(lows), 1.0))
+        bases = (
+            Basis(*ends, unit.cells) for ends in zip(lows.tolist(), highs.tolist(), strict=True)
+        )
+        return cls(tuple(bases), varies[:, None, None] * shapes)
+
+    def design(self, inputs: Array) -> Array:
+        """Return the modes at each row, with shape (rows, inputs, modes)."""
+        parts = zip(self.bases, self.shapes, inputs.T, strict=True)
+        return np.stack([basis.design(column) @ shapes for basis, shapes, column in parts], axis=1)
