@@ -22,8 +22,12 @@ class Format(StrEnum):
     LINEAR = "linear"
     PX4 = "px4"
     ARDUPILOT = "ardupilot"
+    DOT = "dot"
+    HOA = "hoa"
+    REWARD_MACHINE = "reward-machine"
 
 
+_AUTOMATA = Format.DOT, Format.HOA, Format.REWARD_MACHINE
 Pair = tuple[float, float] | None
 
 
@@ -54,7 +58,10 @@ def export(
     spin: Annotated[Pair, _option("MIN MAX", "ardupilot: the spin range; 0.15 0.95.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Write a saved model as C, a table, a linear system or autopilot settings."""
+    """Write a saved model as C, a table, a linear system or autopilot settings.
+
+    A saved task goes to dot, hoa or reward-machine.
+    """
     settings = {
         "command_limits": command_limits,
         "dt": dt,
@@ -73,10 +80,13 @@ def export(
         from .._loading import load
         from ..export.names import default_name
 
-        convert = getattr(formats, f"to_{to}")
+        convert = getattr(formats, f"to_{to.name.lower()}")
         _check_flags(to, inspect.signature(convert), given)
         name = default_name(model_file.stem) if name is None else name
-        made = convert(load(model_file), name, **given)
+        model = load(model_file)
+        if getattr(model, "kind", "") == "task" and to not in _AUTOMATA:
+            raise ArgumentError(f"{model_file} holds a task. Give --to {' or '.join(_AUTOMATA)}.")
+        made = convert(model, name, **given)
     paths = made.write(out)
     for path in paths:
         say(f"Wrote {path}.")

@@ -1,5 +1,6 @@
-"""An actuator model in the forms that firmware and other tools take."""
+"""Actuator models and tasks in the forms that firmware and other tools take."""
 
+from .automata import to_dot, to_hoa, to_reward_machine
 from .autopilots import to_ardupilot, to_px4
 from .bundle import Export
 from .firmware import to_c
@@ -14,7 +15,10 @@ __all__ = [
     "to_c",
     "to_control",
     "to_csv",
+    "to_dot",
+    "to_hoa",
     "to_linear",
     "to_lookup",
     "to_px4",
+    "to_reward_machine",
 ]
