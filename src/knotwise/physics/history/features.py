@@ -21,6 +21,12 @@ def filter_bank(window: int) -> Array:
     return np.vstack([np.eye(1, window), bumps / bumps.sum(axis=1, keepdims=True)])
 
 
+def bump(width: int) -> Array:
+    """Return a raised cosine that sums to one."""
+    taps = np.hanning(width + 2)[1:-1]
+    return np.asarray(taps / taps.sum())
+
+
 def filtered(columns: Array, filters: Array) -> Array:
     """Return (rows, filters, ...) for those rows of `columns` that have a whole window."""
     taps = filters.T.reshape(*filters.T.shape, *[1] * (columns.ndim - 1))

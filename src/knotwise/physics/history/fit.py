@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import reduce
 from numbers import Integral
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Mask
+from ..._core.arrays import Array, Indices, Mask
 from ..._core.errors import ArgumentError, FitError, LogError
 from ..._core.threads import one_thread
-from .features import filter_bank
+from .balance import balanced_weights
+from .features import bump, filter_bank
 from .model import History, require_period
-from .normals import Normals, Solution
+from .normals import Solution
 from .problem import Problem
 from .record import Record, Records, as_records
 
@@ -45,71 +47,91 @@ def fit_history(records: Records, *, links: int = 0, window: int | None = None) 
     _check(parts, links, window)
     problem = Problem(parts, int(links))
     windows = _windows(problem, window)
-    tested, best = problem.usable(windows[-1]), None
-    for length in windows:
-        trial = _Trial(problem, length, tested)
-        if best is None or trial.squares < _WORTH * best.squares:
-            best = trial
-    assert best is not None
-    return best.model()
+    tested = problem.usable(windows[-1])
+    folds = problem.folds(tested)
+    widths = [width for width in _WINDOWS if width <= windows[-1] and problem.terms.size]
+    balances = {width: balanced_weights(problem, width, folds) for width in widths}
+    trials = (_Trial(problem, length, tested, folds, balances) for length in windows)
+    return reduce(
+        lambda best, trial: trial if trial.squares < _WORTH * best.squares else best, trials
+    ).model()
+
+
+class _Setting(NamedTuple):
+    lines: float
+    bends: float
+    balance: int | None
+    """The width of the balance that gives the terms' weights, or None to fit them to predict."""
 
 
 class _Trial:
-    """One window, with the penalties that suit it. All windows are scored on the `tested` rows."""
+    """One window, with the setting that suits it. All windows are scored on the `tested` rows."""
 
-    def __init__(self, problem: Problem, window: int, tested: Mask) -> None:
-        self.problem, self.filters = problem, filter_bank(window)
-        self.usable, self.tested, self.folds = problem.usable(window), tested, problem.folds(tested)
-        self.tests, self.shares = [], []
-        for fold in range(self.folds.max() + 1):
-            self.tests.append(problem.normals(self.filters, tested & (self.folds == fold)))
-            early = self.usable & ~tested & (self.folds == fold)
+    def __init__(
+        self,
+        problem: Problem,
+        window: int,
+        tested: Mask,
+        folds: Indices,
+        balances: dict[int, list[Array]],
+    ) -> None:
+        self.problem, self.filters, self.balances = problem, filter_bank(window), balances
+        self.usable, self.tested, self.folds = problem.usable(window), tested, folds
+        self.tests, shares = [], []
+        for fold in range(folds.max() + 1):
+            self.tests.append(problem.normals(self.filters, tested & (folds == fold)))
+            early = self.usable & ~tested & (folds == fold)
             extra = [problem.normals(self.filters, early)] if early.any() else []
-            self.shares.append(reduce(add, extra, self.tests[-1]))
-        self.total = reduce(add, self.shares)
-        self.trains = [self.total - share for share in self.shares]
+            shares.append(reduce(add, extra, self.tests[-1]))
+        total = reduce(add, shares)
+        self.trains = [*(total - share for share in shares), total]
         # A smooth start keeps noisy terms from being dismissed before the smoother is found.
-        bump = np.hanning(window + 2)[1:-1]
-        self.start = np.linalg.lstsq(self.filters.T, bump / bump.sum())[0]
-        self.squares, self.penalties = self._search()
+        self.start = np.linalg.lstsq(self.filters.T, bump(window))[0]
+        self.tried: dict[_Setting, float] = {}
+        self.setting = self._search()
+        self.squares = self._squares(self.setting)
 
-    def _solve(self, normals: Normals, penalties: tuple[float, float]) -> Solution:
-        ridge = self.usable.sum() * self.problem.penalties(self.filters, *penalties)
-        return normals.solve(ridge, self.start)
+    def _solve(self, fold: int, setting: _Setting) -> Solution:
+        """Return the fit without `fold`, or to all rows for -1."""
+        ridge = self.problem.penalties(self.filters, setting.lines, setting.bends)
+        held = self.balances[setting.balance][fold] if setting.balance else None
+        return self.trains[fold].solve(self.usable.sum() * ridge, self.start, held)
 
-    def _search(self) -> tuple[float, tuple[float, float]]:
-        """Choose the penalty on lines, then on bends, then on lines again."""
+    def _squares(self, setting: _Setting) -> float:
+        if setting not in self.tried:
+            total = sum(test.squares(self._solve(k, setting)) for k, test in enumerate(self.tests))
+            # Rounding must not decide between exact fits.
+            self.tried[setting] = max(total, 1e-12 * self.tested.sum())
+        return self.tried[setting]
 
-        @cache
-        def squares(penalties: tuple[float, float]) -> float:
-            pairs = zip(self.trains, self.tests, strict=True)
-            floor = 1e-12 * self.tested.sum()  # Rounding must not decide between exact fits.
-            return max(floor, sum(test.squares(self._solve(t, penalties)) for t, test in pairs))
+    def _pick(self, options: Sequence[_Setting], patience: float = math.inf) -> _Setting:
+        """Return the best of `options`, simplest first, giving up after `patience` worse ones."""
+        best, misses = options[0], 0
+        for option in options[1:]:
+            if self._squares(option) < _WORTH * self._squares(best):
+                best = option
+            misses = misses + 1 if self._squares(option) > self._squares(best) else 0
+            if misses >= patience:
+                break
+        return best
 
-        def pick(options: list[tuple[float, float]]) -> tuple[float, float]:
-            best, misses = options[0], 0
-            for option in options[1:]:
-                if squares(option) < _WORTH * squares(best):
-                    best = option
-                misses = misses + 1 if squares(option) > squares(best) else 0
-                if misses == 3:
-                    break
-            return best
-
-        lines, _ = pick([(penalty, math.inf) for penalty in _PENALTIES])
-        _, bends = pick([(lines, penalty) for penalty in _PENALTIES])
-        best = pick([(penalty, bends) for penalty in _PENALTIES])
-        return squares(best), best
+    def _search(self) -> _Setting:
+        """Choose the balance and the two penalties in turn, twice over."""
+        best = _Setting(math.inf, math.inf, None)
+        for _ in range(2):
+            best = self._pick([best._replace(balance=width) for width in (*self.balances, None)])
+            best = self._pick([best._replace(lines=penalty) for penalty in _PENALTIES], 3)
+            best = self._pick([best._replace(bends=penalty) for penalty in _PENALTIES], 3)
+        return best
 
     def model(self) -> History:
         """Return the fit to all rows."""
-        solution = self._solve(self.total, self.penalties)
-        return self.problem.model(self.filters, solution, self._validation())
+        return self.problem.model(self.filters, self._solve(-1, self.setting), self._validation())
 
     def _validation(self) -> Array:
         problem, errors = self.problem, []
-        for fold, train in enumerate(self.trains):
-            model = problem.model(self.filters, self._solve(train, self.penalties), problem.spread)
+        for fold in range(len(self.tests)):
+            model = problem.model(self.filters, self._solve(fold, self.setting), problem.spread)
             errors.append(model.errors(problem.records, 0)[self.tested & (self.folds == fold)])
         return np.asarray(np.sqrt(np.mean(np.vstack(errors) ** 2, axis=0)))
 

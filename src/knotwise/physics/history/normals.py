@@ -63,11 +63,11 @@ class Normals:
         explained = np.sum(maps * (2.0 * self.cross @ residual - self.maps @ maps))
         return float(residual @ self.physical @ residual - explained)
 
-    def solve(self, penalties: Array, start: Array) -> Solution:
+    def solve(self, penalties: Array, start: Array, held: Array | None = None) -> Solution:
         """Return the ridge fit, where an infinite penalty drops its column.
 
         The maps are eliminated first, so the search for the smoother, from the blend `start`,
-        works on a small Schur complement.
+        works on a small Schur complement. The terms' weights may be `held`.
         """
         kept = np.flatnonzero(np.isfinite(penalties))
         gram = self.maps[np.ix_(kept, kept)] + np.diag(penalties[kept])
@@ -76,8 +76,15 @@ class Normals:
         half = solve_triangular(lower, cross, lower=True, check_finite=False)
         flat = half.reshape(-1, len(self.physical))
         blend, weights = start.copy(), np.zeros((len(self.physical) - 1) // len(start))
-        if len(weights):
-            _alternate(self.physical - flat.T @ flat, blend, weights)
+        schur = self.physical - flat.T @ flat
+        if held is not None:
+            weights = held
+            _best_factor(schur, weights, 1, blend, len(weights))
+        elif len(weights):
+            _alternate(schur, blend, weights)
+            # The product alone is determined. Each filter sums to one, so this gives unit gain.
+            if abs(gain := blend.sum()) > 1e-6 * np.abs(blend).sum():
+                blend, weights = blend / gain, weights * gain
         solution = Solution(blend, weights, np.zeros(self.cross.shape[:2]))
         right = (flat @ solution.residual).reshape(len(kept), -1)
         solution.maps[kept] = solve_triangular(
@@ -86,7 +93,6 @@ class Normals:
         return solution
 
 
-@summing_kernel
 def _alternate(gram: Array, blend: Array, weights: Array) -> None:
     """Minimise over `blend` and `weights` in turn. The cost is quadratic in each."""
     explained = 0.0

@@ -15,7 +15,7 @@ from .record import Record
 
 _FOLDS = 4
 _CHUNK = 2048
-_FREE = 1e-9
+FREE = 1e-9
 
 
 class Problem:
@@ -81,10 +81,10 @@ class Problem:
     def penalties(self, filters: Array, lines: float, bends: float) -> Array:
         """Return the ridge on each map column, for one row. Constants are all but free."""
         inputs, _, modes = self.modes.shapes.shape
-        channel = np.append(np.tile([lines] + [bends] * (modes - 1), len(filters) * inputs), _FREE)
+        channel = np.append(np.tile([lines] + [bends] * (modes - 1), len(filters) * inputs), FREE)
         if not self.mixed:
             return channel
-        return np.append(np.tile(channel, len(self.channel_sizes)), [_FREE] * len(self.mean))
+        return np.append(np.tile(channel, len(self.channel_sizes)), [FREE] * len(self.mean))
 
     def model(self, filters: Array, solution: Solution, validation: Array) -> History:
         """Return `solution` in the user's units."""
@@ -101,13 +101,12 @@ class Problem:
         # A basis and a filter both sum to one, so any map can carry its channel's constant.
         maps[0, 0] += constants[:, None]
         smoother = solution.blend @ filters * bool(len(solution.weights))
-        gain = smoother.sum() if abs(smoother.sum()) > 1e-6 * np.abs(smoother).sum() else 1.0
         return History(
             self.modes.bases,
             maps,
             filters,
-            solution.weights / self.term_sizes * gain,
-            smoother / gain,
+            solution.weights / self.term_sizes,
+            smoother,
             offsets + self.mean,
             self.links,
             self.mixed,
