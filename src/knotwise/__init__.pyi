@@ -22,6 +22,7 @@ from .adapt import patch as patch
 from .adapt import verify_patch as verify_patch
 from .automata import LearningError as LearningError
 from .automata import Task as Task
+from .automata import fit_task as fit_task
 from .automata import learn_task as learn_task
 from .fleet import fit_fleet as fit_fleet
 from .logs import Log as Log
