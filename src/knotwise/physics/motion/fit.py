@@ -16,7 +16,6 @@ from .model import Motion
 from .problem import Problem, Restoring, blank_model
 from .record import Record, gather
 from .stepping import INERTIA
-from .weak import weak_balance
 
 FrictionChoice = Literal["auto", "none", "viscous", "coulomb", "quadratic", "spline", "coupled"]
 RestoringChoice = Literal["auto", "none", "constant", "linear", "cubic", "sine", "spline"]
@@ -105,7 +104,7 @@ def _inertia_bounds(record: Record, inertia: float | Range | None, given: bool) 
 def _weak_fit(problem: Problem) -> tuple[Form, Array]:
     """Return the richest form allowed, and its parameters from the weak balance."""
     record, (low, high) = problem.record, problem.inertia
-    gram = weak_balance(record, problem.blank.law, problem.size)
+    gram = problem.balance.sum(axis=0)
     guess = low if low == high else float(record.forces.std()) / record.acceleration
     gram /= gram[INERTIA, INERTIA] * guess**2
 

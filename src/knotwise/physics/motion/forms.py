@@ -14,6 +14,8 @@ from .schur import solve_bounded
 
 KNEE = 0.2
 """The knee of a learned friction law, as a share of the top speed."""
+MARGIN = 8
+"""The cells past each end of the logged positions, in which a cubic or a sine goes on as itself."""
 _RIDGE = 1e-10
 
 
@@ -37,6 +39,14 @@ class Form:
         free = self._inverse @ (parameters - self.known)
         return float(free @ self.penalty @ free)
 
+    def freedom(self, gram: Array) -> float:
+        """Return how many parameters the rows of `gram` set, rather than the penalty."""
+        evidence = self.columns.T @ gram[:-1, :-1] @ self.columns
+        curvature = evidence + self.penalty
+        scales = np.outer(*[_scale(curvature)] * 2)
+        ridge = _RIDGE * np.eye(len(scales))
+        return float(np.linalg.solve(curvature / scales + ridge, evidence / scales + ridge).trace())
+
     def solve(self, gram: Array, around: Array, damping: float = 0.0) -> Array:
         """Return the best parameters, given the `gram` of rows [derivatives, error] at `around`."""
         if not len(self.lower):
@@ -45,7 +55,7 @@ class Form:
         products = self.columns.T @ gram[:-1]
         error = np.append(around - self.known - self.columns @ free, 1.0)
         curvature = products[:, :-1] @ self.columns + self.penalty
-        scale = np.sqrt(np.where(curvature.diagonal() > 0.0, curvature.diagonal(), 1.0))
+        scale = _scale(curvature)
         step = solve_bounded(
             curvature / np.outer(scale, scale) + (_RIDGE + damping) * np.eye(len(free)),
             (products @ error - self.penalty @ free) / scale,
@@ -116,7 +126,10 @@ def restoring_forms(basis: Basis, force: float, weights: Sequence[float]) -> lis
     names = ("none", "constant", "linear", "", "cubic")
     forms = [_spanned((name,), powers[:, :count]) for count, name in enumerate(names) if name]
     # A penalty on the third derivative does not pull a curved law straight at its ends.
-    penalty = 1e-3 * unit.gram(3) / force**2
+    rough = 3e-5 * unit.gram(3)
+    # In the margins no reading holds a spline, and it should go on as a line.
+    outside = np.pad(np.zeros(basis.cells - 2 * MARGIN + 2), MARGIN - 1, constant_values=1.0)
+    penalty = (rough + 1e-3 * unit.gram(2, outside)) / force**2
     return forms + [
         _spanned(("spline",), np.eye(basis.size), -np.inf, w * penalty) for w in weights
     ]
@@ -128,7 +141,7 @@ def sine_form(basis: Basis, restoring: Array) -> Form:
     The wavelength is learned because the angle may be in any unit, or seen through a gear.
     """
     unit = Basis(-1.0, 1.0, basis.cells)
-    places, inner = unit.centres, slice(3, -3)
+    places, inner = unit.centres, slice(MARGIN + 3, -MARGIN - 3)
 
     def waves(rate: float) -> Array:
         return np.column_stack([np.ones(unit.size), np.sin(rate * places), np.cos(rate * places)])
@@ -137,9 +150,13 @@ def sine_form(basis: Basis, restoring: Array) -> Form:
         weights = np.asarray(np.linalg.lstsq(waves(rate)[inner], restoring[inner])[0], np.float64)
         return float(np.sum((waves(rate) @ weights - restoring)[inner] ** 2)), rate, weights
 
-    _, rate, (_, sine, cosine) = min(map(fit, np.geomspace(0.2, 16.0, 200)), key=lambda f: f[0])
+    _, rate, (_, sine, cosine) = min(map(fit, np.geomspace(0.3, 24.0, 200)), key=lambda f: f[0])
     stretching = places * np.cos(rate * places + np.arctan2(cosine, sine))
     return _spanned(("sine",), np.linalg.qr(np.column_stack([waves(rate), stretching]))[0])
+
+
+def _scale(curvature: Array) -> Array:
+    return np.sqrt(np.where(curvature.diagonal() > 0.0, curvature.diagonal(), 1.0))
 
 
 def _spanned(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -17,10 +18,11 @@ from .friction import SPEED_BASIS, Friction
 from .model import Motion
 from .record import Record
 from .stepping import DELAY, DRAG, INERTIA, LEVELS, VISCOUS
+from .weak import weak_balance
 
 Restoring = Callable[[Array], ArrayLike]
 
-_CELLS, _MARGIN, _STATIONS = 32, 0.01, 5
+_CELLS, _STATIONS = 32, 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Problem:
     inertia: Range
     friction: str | Friction
     restoring: str | Restoring
+
+    @cached_property
+    def balance(self) -> Array:
+        """The Grams of the weak form, one for each fold."""
+        return weak_balance(self.record, self.blank.law, self.size)
 
     @property
     def size(self) -> int:
@@ -88,7 +95,8 @@ class Problem:
 def blank_model(record: Record, friction: str | Friction) -> Motion:
     """Return a model with no forces, whose knots cover the positions and speeds of `record`."""
     low, high = float(record.positions.min()), float(record.positions.max())
-    basis = Basis(low - _MARGIN * (high - low), high + _MARGIN * (high - low), _CELLS)
+    margin = forms.MARGIN * (high - low) / _CELLS
+    basis = Basis(low - margin, high + margin, _CELLS + 2 * forms.MARGIN)
     if isinstance(friction, str):
         levels = np.zeros((2, _STATIONS if friction == "coupled" else 1, SPEED_BASIS.size))
         knee = forms.KNEE * float(np.abs(record.velocities).max())

@@ -11,6 +11,7 @@ from ..._model import require_one_output, sources
 from ...logs import Log
 from .filters import Filters, filters
 
+FOLDS = 4
 _MIN_READINGS = 40
 _NOISE_SHARE = 0.05
 """The most that sensor noise may be of a filtered velocity or acceleration."""
@@ -39,6 +40,10 @@ class Record:
     def period(self) -> float:
         """The time between rows."""
         return self.dt or 1.0
+
+    def folds(self, rows: Indices) -> Indices:
+        """Return which of `FOLDS` equal parts of the record each of `rows` is in."""
+        return FOLDS * rows // len(self.measured)
 
 
 def gather(logs: list[Log]) -> Record:

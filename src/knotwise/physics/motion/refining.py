@@ -9,13 +9,18 @@ import numpy as np
 from ..._core.arrays import Array, Indices
 from .forms import Form
 from .problem import Problem
-from .record import Record
+from .record import FOLDS, Record
 from .shooting import linearise, settle_all
+from .stepping import INERTIA
 
-_FOLDS, _GROWTH = 4, 4
+_GROWTH = 4
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
 _WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
 _MOST_STEPS, _CONVERGED = 12, 2e-3
+_PRICE = 0.02
+"""The share by which each further parameter must lower the held-out squares."""
+_QUIET_FOLD = 0.02
+"""Squares below this share of the whole record's do not tell forms apart."""
 _LOST = 0.25
 """A free run whose error is this share of the motion has lost track, as chaotic ones do."""
 _EXACT = 1e-6
@@ -35,19 +40,21 @@ class Horizon:
 class Trial:
     """The `parameters` of a `form`, and how they fare at each horizon.
 
-    The cost is the mean logarithm of the horizons' squares. Short runs pin the shape of each law
-    and long ones its drift, and the logarithm keeps the larger errors from drowning the smaller.
+    The cost is the mean of the logarithms of the weak form's squares, `imbalance`, and of
+    each horizon's. The weak form pins the shape of each law and long runs its drift, and the
+    logarithm keeps the larger errors from drowning the smaller.
     """
 
     form: Form
     parameters: Array
     horizons: tuple[Horizon, ...] = ()
+    imbalance: float = math.inf
 
     @property
     def cost(self) -> float:
         """What the descent lowers."""
-        misfit = sum(math.log(horizon.squares) for horizon in self.horizons) / len(self.horizons)
-        return misfit + self.form.roughness(self.parameters)
+        squares = [self.imbalance, *(horizon.squares for horizon in self.horizons)]
+        return float(np.log(squares).mean()) + self.form.roughness(self.parameters)
 
 
 def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
@@ -59,7 +66,7 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
         if trial.horizons and _is_lost(record, longer):
             break
         trial = longer
-        if len(horizon.runs) >= _FOLDS and math.isfinite(trial.cost):
+        if len(horizon.runs) >= FOLDS and math.isfinite(trial.cost):
             chosen = _descend(problem, _choose(problem, trial))
             # The choice rests on a linear model of the runs, which a long jump can outrun.
             if not _is_lost(record, chosen):
@@ -69,7 +76,7 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
 
 def _lengths(record: Record) -> list[int]:
     longest = int(np.diff(record.stretches).max())
-    fold = min(longest, -(-len(record.measured) // _FOLDS))
+    fold = min(longest, -(-len(record.measured) // FOLDS))
     first = max(_FIRST_TIMESCALES * record.timescale / record.period, _FIRST_ROWS)
     shorter = math.floor(math.log(max(fold / first, 1.0), _GROWTH) + 0.5)
     return sorted({longest, *(-(-fold // _GROWTH**power) for power in range(shorter + 1))})
@@ -106,16 +113,22 @@ def _evaluate(problem: Problem, trial: Trial) -> Trial:
         runs, states = horizon.runs, horizon.states.copy()
         squares = settle_all(law, record.forces, record.measured, runs, states, _stride(record))
         horizons.append(Horizon(runs, states, squares + floor))
-    return replace(trial, horizons=tuple(horizons))
+    balance, error = problem.balance.sum(axis=0), np.append(-trial.parameters, 1.0)
+    least = _EXACT * balance[INERTIA, INERTIA] * trial.parameters[INERTIA] ** 2
+    imbalance = float(error @ balance @ error + least)
+    return replace(trial, horizons=tuple(horizons), imbalance=imbalance)
 
 
 def _grams(problem: Problem, trial: Trial) -> Array:
-    """Return the Gram of [derivatives, error] for each horizon and fold, over its squares."""
+    """Return the Gram of [derivatives, error] by part of the cost and fold, over its squares."""
     record, law, size = problem.record, problem.model(trial.parameters).law, problem.size
-    grams = np.zeros((len(trial.horizons), _FOLDS, size + 1, size + 1))
-    for index, horizon in enumerate(trial.horizons):
-        folds = _FOLDS * horizon.runs.sum(axis=1) // (2 * len(record.measured))
-        for fold in range(_FOLDS):
+    grams = np.zeros((1 + len(trial.horizons), FOLDS, size + 1, size + 1))
+    shift = np.eye(size + 1)
+    shift[:size, size] = -trial.parameters
+    grams[0] = shift.T @ problem.balance @ shift / trial.imbalance
+    for index, horizon in enumerate(trial.horizons, 1):
+        folds = record.folds(horizon.runs.sum(axis=1) // 2)
+        for fold in range(FOLDS):
             runs, states = horizon.runs[folds == fold], horizon.states[folds == fold]
             rows = linearise(
                 law, record.forces, record.measured, runs, states, _stride(record), size
@@ -152,11 +165,15 @@ def _choose(problem: Problem, trial: Trial) -> Trial:
     folds = grams.mean(axis=0)
     whole, blocks = folds.sum(axis=0), len(problem.record.measured) / _stride(problem.record)
 
+    # A free run is what the model is for, so each horizon has a say in proportion to its length.
+    say = float(_GROWTH) ** np.arange(len(grams))
+
     def held_out(form: Form) -> float:
         errors = np.array([np.append(around - form.solve(whole - f, around), 1.0) for f in folds])
-        squares = np.einsum("fi,hfij,fj->h", errors, grams, errors)
-        # Where the folds cannot tell two forms apart, the one with fewer parameters wins.
-        return float(np.log(np.maximum(squares, 1e-6)).mean() + len(form.lower) / blocks)
+        squares = np.maximum(np.einsum("fi,hfij,fj->hf", errors, grams, errors), 0.0)
+        # Logarithms keep one fold that needs extrapolation from deciding alone.
+        misfit = np.average(np.log(squares + _QUIET_FOLD).mean(axis=1), weights=say)
+        return float(misfit + form.freedom(whole) * max(_PRICE, 1.0 / blocks))
 
     form = min(problem.candidates(around, _WEIGHTS), key=held_out)
     return replace(trial, form=form, parameters=form.solve(whole, around))

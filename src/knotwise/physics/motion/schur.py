@@ -24,14 +24,17 @@ def solve_bounded(gram: Array, moment: Array, lower: Array, upper: Array) -> Arr
     if bounded.any():
         explained = coupling.T @ responses
         complement = gram[bounded][:, bounded] - explained[:, :-1]
-        scale = np.sqrt(complement.diagonal())
-        scaled, _ = solve_quadratic(
-            complement / np.outer(scale, scale),
-            (moment[bounded] - explained[:, -1]) / scale,
-            np.empty((0, len(scale))),
-            lower[bounded] * scale,
-            upper[bounded] * scale,
-        )
-        solution[bounded] = scaled / scale
+        pull = moment[bounded] - explained[:, -1]
+        solution[bounded] = _solve_box(complement, pull, lower[bounded], upper[bounded])
     solution[free] = responses[:, -1] - responses[:, :-1] @ solution[bounded]
     return solution
+
+
+def _solve_box(gram: Array, moment: Array, lower: Array, upper: Array) -> Array:
+    scale = np.sqrt(gram.diagonal())
+    gram, moment = gram / np.outer(scale, scale), moment / scale
+    # The solver's tolerances are absolute, and it cycles where rounding errors exceed them.
+    size = max(float(np.abs(np.linalg.solve(gram, moment)).max()), 1.0)
+    bounds = lower * scale / size, upper * scale / size
+    scaled, _ = solve_quadratic(gram, moment / size, np.empty((0, len(scale))), *bounds)
+    return np.asarray(scaled * size / scale)

@@ -123,7 +123,10 @@ def roll_out(
             while left > 0.0:
                 sign = 1.0 if (velocity if velocity != 0.0 else drive) > 0.0 else -1.0
                 friction, damping, stiffness = _friction(numbers, tables, velocity, position, sign)
-                yielding = 1.0 / max(inertia + 0.5 * left * damping, 0.5 * inertia)
+                # Second order in a short step, and at the terminal velocity after a long one.
+                half = max(0.5 * left * damping, -0.5 * inertia)
+                root = np.sqrt(inertia * inertia + half * half)
+                yielding = 1.0 / (half + root)
                 acceleration = (drive - friction) * yielding
                 if velocity == 0.0 and acceleration * sign <= 0.0:
                     by_velocity[:] = 0.0
@@ -140,7 +143,7 @@ def roll_out(
                             keep * by_velocity[column] - pull * by_position[column]
                         )
                     if columns > STATES:
-                        terms[INERTIA] -= weight * acceleration
+                        terms[INERTIA] -= weight * acceleration * inertia / root
                         terms[DELAY] -= weight * change
                         middle = velocity + 0.5 * time * acceleration
                         add_terms(terms, law, position, middle, sign, -weight)

@@ -6,16 +6,16 @@ from ..._core.arrays import Array
 from ..._core.errors import FitError
 from ..._core.kernels import summing_kernel
 from .filters import filters
-from .record import Record
+from .record import FOLDS, Record
 from .stepping import DELAY, INERTIA, Law, add_terms
 
 
 def weak_balance(record: Record, law: Law, size: int) -> Array:
-    r"""Return the Gram of whitened rows [terms, force], with `size` terms on the knots of `law`.
+    r"""Return each fold's Gram of whitened rows: `size` terms on the knots of `law`, and force.
 
     .. math:: J \langle q, \phi'' \rangle + \langle F + R, \phi \rangle = \langle u, \phi \rangle
     """
-    bank, gram = filters(record.width), np.zeros((size + 1, size + 1))
+    bank, gram = filters(record.width), np.zeros((FOLDS, size + 1, size + 1))
     changes = np.diff(record.forces) / record.period
     for start, stop in record.stretches:
         if stop - start < len(bank.level):
@@ -28,8 +28,10 @@ def weak_balance(record: Record, law: Law, size: int) -> Array:
         # At rest, friction is whatever holds the axis, so the balance says nothing.
         resting = bank.apply(bank.level, (velocities == 0.0).astype(np.float64))
         rows = bank.whiten(rows * (resting < max(0.25, np.median(resting) / 2))[:, None])
-        gram += rows.T @ rows
-    if not gram[INERTIA, INERTIA] > 0.0:
+        folds = record.folds(start + bank.width * (2 + np.arange(len(rows))))
+        for fold, part in enumerate(np.split(rows, np.searchsorted(folds, range(1, FOLDS)))):
+            gram[fold] += part.T @ part
+    if not gram[:, INERTIA, INERTIA].any():
         raise FitError(f"The axis in {record.source} never accelerates. Record a livelier motion.")
     return gram
 

@@ -55,7 +55,7 @@ def describe(model: Motion, logs: Logs | None, test: Logs | None, refit: Fit | N
             *accuracy.headlines(model, comparison, fitted),
             Headline("Passivity", "passive" if passive else "not passive", words.passivity(model)),
         ],
-        cautions=[*accuracy.cautions(comparison), *_cautions(model, tests)],
+        cautions=[*accuracy.cautions(comparison), *_cautions(model, fitted, tests)],
         sections=[
             Section("Summary", facts=words.facts(model)),
             Section("Laws", laws, picture(lambda figure: _draw_laws(figure, model), _LAWS_HEIGHT)),
@@ -84,13 +84,14 @@ def _draw_laws(figure: Figure | SubFigure, model: Motion) -> None:
         axes.axhline(0.0, color=FAINT, lw=0.8)
 
 
-def _cautions(model: Motion, tests: list[Log]) -> Iterator[str]:
+def _cautions(model: Motion, logs: list[Log], tests: list[Log]) -> Iterator[str]:
     if not model.friction.passivity().passive:
         yield f"This model is not passive: {words.passivity(model)}."
-    basis, tested = model.restoring.basis, runs.readings(tests) if tests else np.empty(0)
-    if outside := np.count_nonzero((tested < basis.low) | (tested > basis.high)):
+    seen, tested = runs.readings(logs), runs.readings(tests or logs)
+    low, high, margin = seen.min(), seen.max(), 0.02 * np.ptp(seen)
+    if outside := np.count_nonzero((tested < low - margin) | (tested > high + margin)):
         yield (
-            f"{outside:,} test readings lie outside the fitted {quantity(basis.low)} to "
-            f"{quantity(basis.high, model.labels.output.unit)}, where the restoring force goes on "
-            "as a line."
+            f"{outside:,} test readings lie outside the fitted {quantity(low)} to "
+            f"{quantity(high, model.labels.output.unit)}, where the restoring force is an "
+            "extrapolation."
         )
