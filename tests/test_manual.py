@@ -12,8 +12,10 @@ PAGES = [
     "docs/actuators.md",
     "docs/priors.md",
     "docs/adapting.md",
+    "docs/tasks.md",
     "docs/comparing.md",
     "docs/predictive-control.md",
+    "docs/history.md",
     "docs/policies.md",
 ]
 

@@ -232,3 +232,12 @@ def test_a_clean_table_that_is_steep_at_one_end_is_followed(commands):
 def test_a_single_sweep_is_fitted_as_a_table():
     commands = np.linspace(-1, 1, 50)
     assert kw.fit_actuator(kw.Log(commands, plants.bent(commands), dt=1)).is_static
+
+
+def test_a_bent_table_whose_last_row_droops_is_not_taken_for_a_noisy_line():
+    commands, thrust = (
+        np.linspace(1000, 2000, 11),
+        [15, 40, 70, 108, 150, 195, 250, 310, 375, 470, 430],
+    )
+    model = kw.fit_actuator(kw.Log(commands, thrust), dynamics="static")
+    assert_allclose(model.curve(commands), thrust, atol=10)

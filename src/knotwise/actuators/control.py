@@ -49,7 +49,7 @@ def new_memory(
     reach = sorted(model.spline(branch))
     # Slew delays the large swings that stop a second-order device dead, until they feed a ringing.
     gentle = max(0.5 * math.sqrt(model.dynamics.rise), slew / (limits[1] - limits[0]))
-    settle = min(gentle, 1.0) if model.dynamics.momentum else 1.0
+    settle = min(gentle / approach, 1.0) if model.dynamics.momentum else 1.0
     # Crossing backlash for an error that the sensor cannot see would only wear the device.
     slack = max(1e-4 * (reach[1] - reach[0]), 0.5 * model.evidence.noise if model.evidence else 0)
     # A fitted dead zone is never at exactly zero, and "stop" must not mean its far edge.

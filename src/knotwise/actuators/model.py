@@ -136,9 +136,15 @@ class Actuator(Model):
             (None, None) if command_limits is None else command_limits, "command_limits"
         )
         closed = zip(ends, self.command_range, strict=True)
-        return as_range(
-            [e if math.isfinite(e) else logged for e, logged in closed], "command_limits"
+        low, high = as_range(
+            [e if math.isfinite(e) else own for e, own in closed], "command_limits"
         )
+        if high <= self.command_range[0] or low >= self.command_range[1]:
+            raise ArgumentError(
+                f"command_limits {low:g} to {high:g} lie outside the logged range "
+                f"{self.command_range}. Give them in the unit of {self.labels.command}."
+            )
+        return low, high
 
     def band(self, commands: ArrayLike, level: float = 0.9) -> tuple[Array, Array]:
         """Return bounds that hold the true curve at each command with probability `level`.

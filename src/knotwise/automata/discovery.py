@@ -25,6 +25,12 @@ class Table:
         self.points = np.vstack([self.points, point])
         return len(self.points) - 1
 
+    def swap(self, letter: int) -> None:
+        """Exchange the names of `letter` and letter 0."""
+        self.points[[0, letter]] = self.points[[letter, 0]]
+        names = {0: letter, letter: 0}
+        self.suffixes = [tuple(names.get(c, c) for c in suffix) for suffix in self.suffixes]
+
     def row(self, prefix: Word) -> tuple[bool, ...]:
         """Return the answers to `prefix` followed by each suffix."""
         return tuple(self.ask(self.spell(prefix + s), firm=True) for s in self.suffixes)

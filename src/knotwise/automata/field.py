@@ -107,7 +107,7 @@ class Field:
         )
 
     def __call__(self, points: Array) -> Array:
-        """Return each letter's weight at `points`. Outside the map it is that at the nearest edge."""
+        """Return each letter's weight at `points`. Off the map, the nearest edge counts."""
         weights = np.zeros((len(points), self.points.shape[1]))
         _evaluate(self.index, self.points, self.cells.positions(points), weights)
         return weights

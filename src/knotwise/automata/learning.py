@@ -14,7 +14,7 @@ from .asking import Answers, Asker, LearningError, Teacher
 from .discovery import Table, shrink
 from .machine import MAX_LETTERS, Machine, Word
 from .regions import Region, as_bounds
-from .task import BLUR, Outline, Task
+from .task import BLUR, MAX_OUTLINES, Outline, Task
 from .tracing import trace
 
 Context = tuple[Word, Word]
@@ -94,6 +94,8 @@ class _Learner:
             word = next((w for w in self._tests() if self._disagrees(w, confirm=True)), None)
             if word is None:
                 break
+            if len(self.regions) > MAX_OUTLINES - 10:
+                raise self.ask.error("The regions are too many or too ragged to outline")
             word = shrink(word, self._disagrees)
             if self._disagrees(word, confirm=True):
                 self._mend(word)
@@ -126,7 +128,7 @@ class _Learner:
         return self.ask(word, guess if confirm else None) != guess
 
     def _cover(self) -> Array:
-        """Return, shuffled, a shifted hexagonal grid that meets every disc of the smallest radius."""
+        """Return a shuffled hexagonal grid that meets every disc of the smallest radius."""
         across, up = math.sqrt(3.0) * self.radius, 1.5 * self.radius
         x, y = np.meshgrid(
             *(
@@ -142,13 +144,11 @@ class _Learner:
         return self.rng.permutation(np.clip(points[near], 0.0, self.ask.extent))
 
     def _background(self) -> Array:
-        """Return a cover of what is thought to be letter 0, with a close ring around each region."""
+        """Return a cover of what is thought to be letter 0, with a ring around each region."""
         points = [self._cover()]
         for _, region in self.regions:
-            sides = np.roll(region.corners, -1, axis=0) - region.corners
-            normals = sides[:, ::-1] * (1.0, -1.0) / np.linalg.norm(sides, axis=1)[:, None]
             points += [
-                region.corners + self.rng.random((len(sides), 1)) * sides + 1.2 * _BAND * normals
+                _beside(region, self.rng.random((len(region.corners), 1)), 1.2 * _BAND)
                 for _ in range(2)
             ]
         joined = np.clip(np.vstack(points), 0.0, self.ask.extent)
@@ -168,16 +168,23 @@ class _Learner:
                 )
             )
         for letter, region in self.regions:
-            inner = self.rng.permutation(self._cover())
-            inner = inner[(region.distances(inner) < -_BAND) & (self._letters(inner)[0] == letter)]
-            for point in inner[: 3 + len(inner) // 8]:
-                for before, after in self._contexts(letter)[:1]:
+            # A plan touches a region just inside its outline, so each side is checked there.
+            deep = self._cover()
+            deep = deep[region.distances(deep) < -_BAND]
+            inner = np.vstack([_beside(region, 0.5, -1.2 * _BAND), deep[: 2 + len(deep) // 8]])
+            inner = np.clip(inner, 0.0, self.ask.extent)
+            guesses, clearances = self._letters(inner)
+            for before, after in self._contexts(letter):
+                for point in inner[(guesses == letter) & (clearances > _BAND)]:
                     yield np.vstack([spell(before), point, spell(after)])
         for state, prefix in machine.access.items():
             others = (machine.separator(machine.table[state][0], other) for other in range(states))
             for suffix in sorted({word for word in others if word is not None} | {()}):
-                yield np.vstack([spell(prefix), self._background(), spell(suffix)])
-        # An unseen order needs several passes. An unseen hazard spoils long words, so short ones follow.
+                background = self._background()
+                # A long word cannot show that letter 0's own point is the odd one out.
+                for points in (background[:1], background):
+                    yield np.vstack([spell(prefix), points, spell(suffix)])
+        # An unseen order needs several passes. A hazard spoils long words, so short ones follow.
         for passes in (2, 4, 8, 8) if states == 1 else ():
             yield np.vstack([self._background() for _ in range(passes)])
         for prefix in machine.access.values() if states > 1 else ():
@@ -239,27 +246,83 @@ class _Learner:
             letters[index] = letter
         self.machine = self.table.explain(tuple(letters))
         for letter, point in seeds:
-            self._outline(letter, point)
+            if (
+                letter
+                and all(c != letter for c, _ in self.regions)
+                and self._is_most_places(letter)
+            ):
+                # The point chosen for the background lay in a region after all.
+                self.table.swap(letter)
+                self.machine, self.regions = self.table.close()[0], []
+                return
+            if not self._reshape(letter, point):
+                self._outline(letter, point)
+
+    def _is_most_places(self, letter: int) -> bool:
+        contexts, points = self._contexts(letter), self._cover()[:5]
+        if not any(self._acts_as(point, letter, contexts, None) for point in points[:2]):
+            return False
+        return sum(self._acts_as(point, letter, contexts, None) for point in self._cover()[:9]) > 5
+
+    def _reshape(self, letter: int, point: Array) -> bool:
+        """Take an outline round `point` if it only just misses it, as at a corner cut off."""
+        for index, (own, region) in reversed(list(enumerate(self.regions))):
+            distance = float(region.distances(point[None])[0])
+            if (
+                abs(distance) < 3.0 * _BAND
+                and (own == letter) == (distance > 0.0)
+                and letter in (0, own)
+            ):
+                gaps = np.linalg.norm(region.corners - point, axis=1)
+                sides = np.linalg.norm(np.roll(region.corners, -1, axis=0) - region.corners, axis=1)
+                side = int((gaps + np.roll(gaps, -1) - sides).argmin())
+                beyond = (
+                    _beside(region, 0.0, math.copysign(0.5 * _BAND, distance)) - region.corners
+                )[side]
+                self.regions[index] = (
+                    own,
+                    Region(np.insert(region.corners, side + 1, point + beyond, axis=0)),
+                )
+                return bool(self._letters(point[None] + 1e-12)[0][0] == letter)
+        return False
 
     def _outline(self, letter: int, seed: Array) -> None:
         self.stage = "tracing a region"
         logging.getLogger("knotwise").info("Tracing region %d.", len(self.regions) + 1)
         contexts, (width, height) = self._contexts(letter), self.ask.extent
 
+        # Background inside an outline is a hole or a bay, and is only followed as far as that.
+        hosts = [r for _, r in self.regions if letter == 0 and r.distances(seed[None])[0] < 0.0]
+
         def inside(point: complex, expected: bool | None) -> bool:
             # A region that meets the edge is traced a little beyond it, so as to cover the edge.
             if not (-0.015 < point.real < width + 0.015 and -0.015 < point.imag < height + 0.015):
                 return False
             at = np.clip([point.real, point.imag], 0.0, self.ask.extent)
+            if hosts and hosts[-1].distances(at[None])[0] > _BAND:
+                return False
             return self._acts_as(at, letter, contexts, expected)
 
-        known = [
-            r for c, r in self.regions if c == letter and r.distances(seed[None])[0] < 8 * _BAND
-        ]
-        corners = None if known else trace(inside, complex(*seed), self.radius)
+        corners = trace(inside, complex(*seed), self.radius)
+        if corners is None:
+            corners = trace(inside, complex(*seed), 0.7 * self.radius)
         if corners is not None and len(corners) > 2:
-            self.regions.append((letter, Region(corners)))
+            new = Region(corners)
+            # An earlier outline that the new one covers was a part of it.
+            self.regions = [
+                (c, r)
+                for c, r in self.regions
+                if c != letter or new.distances(r.corners).max() > _BAND
+            ]
+            self.regions.append((letter, new))
             self.regions.sort(key=lambda pair: -pair[1].area)
         if self._letters(seed[None] + 1e-12)[0][0] != letter:
-            # A corner that tracing cut off, or a sliver too thin to follow.
-            self.regions.append((letter, Region(Region.disc(*seed, 1.5 * _BAND).corners[::10])))
+            # A sliver too thin to follow. It is small enough to lie wholly in the band of doubt.
+            self.regions.append((letter, Region(Region.disc(*seed, _BAND).corners[::10])))
+
+
+def _beside(region: Region, along: Array | float, distance: float) -> Array:
+    """Return a point `along` each side of `region`, and `distance` outside it."""
+    sides = np.roll(region.corners, -1, axis=0) - region.corners
+    normals = sides[:, ::-1] * (1.0, -1.0) / (np.linalg.norm(sides, axis=1)[:, None] + 1e-300)
+    return np.asarray(region.corners + along * sides + distance * normals)

@@ -63,14 +63,15 @@ class Task(Saved):
             for size, most in zip(sizes, (MAX_STATES, MAX_LETTERS, MAX_OUTLINES), strict=True)
         ):
             raise ArgumentError(
-                f"A task has at most {MAX_STATES} states, {MAX_LETTERS} letters and {MAX_OUTLINES} outlines."
+                f"A task has at most {MAX_STATES} states, {MAX_LETTERS} letters and "
+                f"{MAX_OUTLINES} outlines."
             )
         if not all(0 <= letter < self.machine.letters for letter, _ in self.regions):
             raise ArgumentError("An outline names a letter that the machine does not have.")
 
     @classmethod
     def visit(cls, *regions: Any, bounds: Any, name: str = "") -> Self:
-        """Return the task to enter any of `regions`: discs (x, y, radius), polygons or `Region`s."""
+        """Return the task to enter any of `regions`: discs (x, y, radius) or polygons."""
         return cls.stated(
             Machine(((0, 1), (1, 1)), (False, True)), [regions], bounds, name or "visit"
         )

@@ -58,7 +58,7 @@ def blocked_cells(cells: Cells, obstacles: Any, clearance: float) -> Mask:
 
 
 def _touching(cells: Cells, occupancy: Occupancy, clearance: float) -> Mask:
-    """Count occupied pixels under each widened cell. Whatever the grid does not cover is blocked."""
+    """Count occupied pixels under each widened cell. All beyond the grid is blocked."""
     counts: Array = np.pad(occupancy.blocked, 1, constant_values=True).astype(np.float64)
     for axis, (basis, (low, high)) in enumerate(
         zip(cells.basis.axes, occupancy.bounds, strict=True)

@@ -61,7 +61,7 @@ def walk(
     start: Array,
     end: Array,
 ) -> bool:
-    """Advance `states`, of the tasks `owners`, along a line given in cells. False if it is blocked."""
+    """Advance `states`, of the tasks `owners`, along a line in cells. False if it is blocked."""
     width, height = ground.shape
     if not (min(start[0], end[0]) >= 0.0 and max(start[0], end[0]) <= width):
         return False
@@ -132,7 +132,7 @@ def follow_edges(
     maps: Indices,
     clear: Mask,
 ) -> None:
-    """Fill `maps` with where each of the polylines `lines` takes each state, and whether it is clear."""
+    """Fill `maps` with where each of the polylines `lines` takes each state, and `clear`."""
     for edge in range(lines.shape[0]):
         for state in range(owners.size):
             maps[edge, state] = state

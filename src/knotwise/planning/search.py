@@ -26,7 +26,7 @@ def shortest(product: Product, graph: Graph, spacing: Array) -> Array | None:
     )
     follow_edges(product.ground, product.layers, product.table, owners, graph.lines, maps, clear)
     edges = np.flatnonzero(clear)
-    edges = edges[np.argsort(graph.tails[edges], kind="stable")]
+    edges = edges[np.argsort(graph.tails[edges])]
     tails, heads, maps = graph.tails[edges], graph.heads[edges], maps[edges]
     moves = np.diff(graph.lines[edges], axis=1) * spacing
     lengths = np.hypot(moves[..., 0], moves[..., 1]).sum(axis=1)
@@ -35,7 +35,7 @@ def shortest(product: Product, graph: Graph, spacing: Array) -> Array | None:
     # What each task alone still needs can never exceed what all of them need.
     remaining, arriving = (
         np.full((len(nodes), len(owners)), np.inf),
-        np.argsort(heads, kind="stable"),
+        np.argsort(heads),
     )
     _costs_to_go(
         tails,
@@ -106,7 +106,7 @@ def _search(
     accepting: Mask,
     remaining: Array,
 ) -> tuple[int, Any]:
-    """Return 1 and the edges from the goal back, or 0 if there is no path, or -1 if it is too big."""
+    """Return 1 and the edges from the goal back, 0 for no path, or -1 for too many states."""
     nodes, tasks = firsts.size - 1, offsets.size - 1
     joints, numbers, after = [offsets[:-1].copy()], {0: 0}, offsets[:-1].copy()
     costs, parents = [np.full(nodes, np.inf)], [np.full((nodes, 2), -1)]

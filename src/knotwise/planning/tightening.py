@@ -11,7 +11,7 @@ from .product import Product, passes
 
 
 def tighten(product: Product, corners: Array) -> Array:
-    """Drop needless corners, slide the others, and cut those that remain, at finer and finer steps."""
+    """Drop needless corners, and slide and cut the others, at finer and finer steps."""
     work = np.zeros((2, len(product.offsets) - 1), dtype=np.int64)
 
     def valid(path: Array) -> bool:

@@ -76,18 +76,21 @@ def follow_table(trial: Trial) -> Trial:
     cells = int(np.clip(2 ** np.ceil(np.log2(2.0 / gaps.min())), FIRST_CELLS, 4 * MAX_CELLS))
     basis = replace(trial.candidate.basis, cells=cells)
     coefficients = projection(basis, trial.candidate.basis) @ trial.candidate.coefficients
-    shape = np.full(basis.size - 1, np.sign(output[-1] - output[0]))
+    shape = turning_shape(np.interp(basis.centres, command, output))
     close = replace(trial.candidate, basis=basis, coefficients=coefficients, shape=shape)
     smoothing = 1e-3 * max(gaps.min(), 1.0 / cells) ** 3
     return descend(linearise(trial.problem, replace(close, smoothing=smoothing)))
 
 
-def is_strictly_monotone(problem: Problem) -> bool:
+def is_orderly(problem: Problem) -> bool:
     """Tell whether a table has five or more rows, and each goes beyond the one before."""
     if not problem.static or len(problem) < 5:
         return False
     moves = np.diff(problem.output)
-    return bool(np.diff(problem.command).min() > 0.0 and (moves.min() > 0.0 or moves.max() < 0.0))
+    # A short table may also come back at its end, after a long run one way.
+    turns = np.flatnonzero(np.diff(np.sign(moves)))
+    ordered = len(turns) == 0 or (len(turns) == 1 and turns[0] >= 5 and len(problem) <= 30)
+    return bool(np.diff(problem.command).min() > 0.0 and moves.all() and ordered)
 
 
 def coarsen(trial: Trial) -> Trial:

@@ -16,7 +16,7 @@ from .curve import (
     coarsen,
     follow_table,
     has_two_levels,
-    is_strictly_monotone,
+    is_orderly,
     refine,
 )
 from .delay import likely_latencies
@@ -39,7 +39,7 @@ class Stages:
         self.whole, self.basis, self.limits = problem, basis, limits
         self.automatic = automatic
         self.two_levels = basis.family == "cardinal" and has_two_levels(problem)
-        self.ordered = is_strictly_monotone(problem) and not problem.conditions.size
+        self.ordered = is_orderly(problem) and not problem.conditions.size
         self.accounting: Accounting | None = None
         self.problem = problem
         """The rows in use, spikes included."""
@@ -106,7 +106,7 @@ class Stages:
         trial = descend(_skipping(trial, max(math.ceil(trial.candidate.latency) - 1, 0)))
         if trial.candidate.slots[PLAY]:
             trial = descend(choose_sides(trial))
-        # No reading of a strictly monotone table stands out from its neighbours.
+        # No reading of an orderly table stands out from its neighbours.
         for _ in range(0 if self.ordered else 4):
             clean = self.problem.without(find_spikes(self.problem.output, trial.prediction))
             if clean is trial.problem or np.array_equal(clean.output, trial.problem.output, True):
