@@ -4,7 +4,7 @@ import math
 import time
 
 import numpy as np
-from scipy.signal import savgol_filter
+from scipy.signal import lfilter, savgol_coeffs, savgol_filter
 
 import knotwise as kw
 from measuring import at_least, at_most, data_folder, duration, print_setting, print_table
@@ -19,11 +19,19 @@ def read(folder, name):
     return kw.Record(motion, np.column_stack([table["tau_meas1"], table["tau_meas2"]]), 0.002)
 
 
-def rigid_body_columns(record):
-    """Return the textbook terms, with derivatives smoothed over 101 rows that are centred."""
+def smoothed(record, order, ahead):
+    """Return the speeds or their derivatives, from cubics over 101 rows, centred if `ahead`."""
+    speeds = record.inputs[:, 2:]
+    if ahead:
+        return savgol_filter(speeds, 101, 3, order, record.dt, axis=0).T
+    taps = savgol_coeffs(101, 3, order, record.dt, pos=100)
+    return lfilter(taps, 1.0, speeds, axis=0).T
+
+
+def rigid_body_columns(record, ahead):
+    """Return the textbook terms with sign friction, with shape (rows, joints, terms)."""
     q1, q2 = record.inputs[:, :2].T
-    v1, v2 = savgol_filter(record.inputs[:, 2:], 101, 3, axis=0).T
-    a1, a2 = savgol_filter(record.inputs[:, 2:], 101, 3, deriv=1, delta=record.dt, axis=0).T
+    (v1, v2), (a1, a2) = smoothed(record, 0, ahead), smoothed(record, 1, ahead)
     zero, one, sine, cosine = 0 * q1, 0 * q1 + 1, np.sin(q2), np.cos(q2)
     coupling = cosine * (2 * a1 + a2) - sine * (2 * v1 * v2 + v2**2), cosine * a1 + sine * v1**2
     pairs = [(a1, zero), (a1 + a2, a1 + a2), (zero, a2), coupling]
@@ -33,14 +41,14 @@ def rigid_body_columns(record):
     return np.array(pairs).T
 
 
-def ridge(train):
-    """Return a rigid-body predictor whose weights both joints share. It looks 50 rows ahead."""
-    columns = np.vstack([rigid_body_columns(record) for record in train])
+def ridge(train, ahead):
+    """Return a rigid-body predictor whose weights both joints share."""
+    columns = np.vstack([rigid_body_columns(record, ahead) for record in train])
     columns = columns.reshape(-1, columns.shape[2])
     torques = np.vstack([record.outputs for record in train]).ravel()
     gram = columns.T @ columns
     weights = np.linalg.solve(gram + 1e-6 * np.diag(gram.diagonal()), columns.T @ torques)
-    return lambda record: rigid_body_columns(record) @ weights
+    return lambda record: rigid_body_columns(record, ahead) @ weights
 
 
 def perceptron(inputs, outputs):
@@ -73,7 +81,8 @@ def main():
     predictors = {
         "fit_history, links=2": lambda record: arm.simulate(record.inputs),
         "fit_history, no physics": lambda record: plain.simulate(record.inputs),
-        "rigid-body ridge": ridge(train),
+        "rigid-body ridge, past rows only": ridge(train, ahead=False),
+        "rigid-body ridge, 50 rows ahead": ridge(train, ahead=True),
     }
     errors = {
         name: [float(np.sqrt(np.mean((predict(test) - test.outputs) ** 2))) for test in tests]

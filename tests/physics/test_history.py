@@ -1,6 +1,7 @@
 """Finite-history models against their formula in plain Python, and fits to known systems."""
 
 import json
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -110,6 +111,20 @@ def test_a_refused_row_leaves_the_stream_as_it_was():
         stream.step(inputs[0], terms[0])
     expected = model.simulate(inputs, terms=terms, mixing=mixing)
     assert_array_equal(streamed(stream, inputs, terms, mixing), expected)
+
+
+def test_a_copied_stream_goes_on_alike():
+    model, *rows = random_case(np.random.default_rng(0))
+    stream = model.stream()
+    streamed(stream, *rows)
+    assert_array_equal(streamed(deepcopy(stream), *rows), streamed(stream, *rows))
+
+
+def test_noise_in_a_term_does_not_shrink_its_weight():
+    rng, speed = np.random.default_rng(0), np.sin(np.arange(3000) / 40)
+    noisy = speed + np.diff(rng.normal(size=3001))
+    model = kw.fit_history(kw.Record(np.zeros(3000), 2 * speed, terms=noisy[:, None]), window=64)
+    assert_allclose(model.weights, 2, rtol=0.01)
 
 
 def test_the_fit_finds_the_window_and_the_maps_in_any_units():

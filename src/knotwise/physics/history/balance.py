@@ -17,7 +17,7 @@ def balanced_weights(problem: Problem, width: int, folds: Indices) -> list[Array
     sides = np.dstack([problem.terms, problem.outputs])
     sides[~problem.read] = 0.0
     smooth = filtered(sides, bump(width)[None])[:, 0]
-    constant = filtered(problem.read.astype(np.float64), bump(width)[None])
+    constant = filtered(np.where(problem.read, 1.0, 0.0), bump(width)[None])
     weights = []
     for fold in range(folds.max() + 2):
         rows = (problem.usable(width) & (folds != fold))[width - 1 :]

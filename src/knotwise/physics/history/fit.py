@@ -49,7 +49,8 @@ def fit_history(records: Records, *, links: int = 0, window: int | None = None) 
     windows = _windows(problem, window)
     tested = problem.usable(windows[-1])
     folds = problem.folds(tested)
-    widths = [width for width in _WINDOWS if width <= windows[-1] and problem.terms.size]
+    # The widest comes first and so wins ties, since it leaves the least noise in the terms.
+    widths = [width for width in _WINDOWS[::-1] if width <= windows[-1] and problem.terms.size]
     balances = {width: balanced_weights(problem, width, folds) for width in widths}
     trials = (_Trial(problem, length, tested, folds, balances) for length in windows)
     return reduce(
@@ -86,7 +87,7 @@ class _Trial:
         total = reduce(add, shares)
         self.trains = [*(total - share for share in shares), total]
         # A smooth start keeps noisy terms from being dismissed before the smoother is found.
-        self.start = np.linalg.lstsq(self.filters.T, bump(window))[0]
+        self.start = np.asarray(np.linalg.lstsq(self.filters.T, bump(window))[0])
         self.tried: dict[_Setting, float] = {}
         self.setting = self._search()
         self.squares = self._squares(self.setting)

@@ -7,20 +7,26 @@ away the oldest would keep the rounding error of every spike it ever met.
 
 import math
 
+import numpy as np
+
 from ..._core.arrays import Array, Indices
 from ..._core.kernels import kernel, summing_kernel
 from ...splines.table import locate
 from .arm import fill_terms
 
+FILTER, START, STOP, CHANNEL = range(4)
 PLACE, STARTED = range(2)
 
 
 @summing_kernel
-def _dot(taps: Array, values: Array) -> float:
-    total = 0.0
-    for index in range(taps.size):
-        total += taps[index] * values[index]
-    return total
+def _filter(taps: Array, routes: Indices, ring: Array, place: int) -> None:
+    """Replace each lane's newest value, in the last row of `ring`, with its filtered one."""
+    for lane in range(len(routes) - 1):
+        kind, total = routes[lane, FILTER], 0.0
+        # Unsigned indices need no test for wrapping round, so the sum vectorises.
+        for lag in range(np.uint64(routes[lane, START]), np.uint64(routes[lane, STOP])):
+            total += taps[kind, lag] * ring[lane, np.uint64(place) + np.uint64(lag)]
+        ring[-1, lane] = total
 
 
 @kernel
@@ -72,25 +78,20 @@ def advance(
     fill_terms(inputs, first, pose, known)
     _add_maps(inputs, tables, fresh)
     for output in range(outputs.size):
-        fresh[mapped + output] = _dot(weights, known[output])
-        outputs[output] = known[output, -1]
+        fresh[mapped + output] = 0.0
+        for term in range(count):
+            fresh[mapped + output] += weights[term] * known[output, term]
     for lane in range(lanes):
         for slot in range(2 * window if first else 0):
             ring[lane, slot] = fresh[lane]
         # Each value is stored twice, so that any window is one unbroken run.
         ring[lane, place] = ring[lane, place + window] = fresh[lane]
-        kind, start, stop, channel = (
-            routes[lane, 0],
-            routes[lane, 1],
-            routes[lane, 2],
-            routes[lane, 3],
-        )
-        total = _dot(taps[kind, start:stop], ring[lane, place + start : place + stop])
-        if lane < mapped:
-            for output in range(outputs.size):
-                outputs[output] += known[output, count + channel] * total
-        else:
-            outputs[channel] += total
+    _filter(taps, routes, ring, place)
+    for output in range(outputs.size):
+        total = known[output, -1] + fresh[mapped + output]
+        for lane in range(mapped):
+            total += known[output, count + routes[lane, CHANNEL]] * fresh[lane]
+        outputs[output] = total
     cursor[PLACE], cursor[STARTED] = place - 1 if place else window - 1, 1
     return 1.0
 

@@ -40,7 +40,7 @@ class Stream:
         outputs, count = len(model.offsets), len(model.weights)
         self._start = len(term_names(model.links))
         self._inputs, self._outputs = np.zeros(len(model.bases)), np.zeros(outputs)
-        self._width = len(model.bases)
+        self._model, self._width = model, len(model.bases)
         channels = np.eye(outputs, model.maps.shape[2])
         self._known = np.column_stack([np.zeros((outputs, count)), channels, model.offsets])
         self._terms = self._known[:, self._start : count]
@@ -84,9 +84,14 @@ class Stream:
         run(inputs, given, self._start, outputs, *self._state)
         return outputs
 
-    def __reduce__(self) -> Any:
-        # A copy would part the views from the arrays that the kernel reads.
-        raise TypeError("A stream cannot be copied. Make another with model.stream().")
+    def __getstate__(self) -> tuple["History", tuple[Any, ...]]:
+        return self._model, self._state
+
+    def __setstate__(self, saved: tuple["History", tuple[Any, ...]]) -> None:
+        # A plain copy would part the views from the arrays that the kernel reads.
+        Stream.__init__(self, saved[0])
+        for mine, theirs in zip(self._state, saved[1], strict=True):
+            mine[...] = theirs
 
 
 def _fill(target: Array, values: Any, name: str) -> None:

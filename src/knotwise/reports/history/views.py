@@ -33,7 +33,8 @@ def draw(figure: Figure, model: History, logs: Records | None) -> None:
 
 
 def _draw_parts(figure: Figure, model: History) -> None:
-    labels = input_labels(model.labels)[:_MOST_PANELS]
+    flat = len(model.weights) and not np.diff(model.maps).any()
+    labels = input_labels(model.labels)[: 0 if flat else _MOST_PANELS]
     count = len(labels) + bool(len(model.weights))
     rows, columns = -(-count // 3), min(count, 3)
     figure.set_size_inches(WIDTH, _ROW_HEIGHT * rows + 0.4)
@@ -41,7 +42,8 @@ def _draw_parts(figure: Figure, model: History) -> None:
     for signal, label in enumerate(labels):
         _draw_maps(panels[signal], model, signal)
         name_axes(panels[signal], label, "effect when held")
-    panels[0].legend()
+    if labels:
+        panels[0].legend()
     if len(model.weights):
         panels[-1].plot(model.smoother, ".-", ms=2, color=MODEL)
         name_axes(panels[-1], "lag (rows)", "smoother of the terms")
