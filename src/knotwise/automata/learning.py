@@ -174,16 +174,18 @@ class _Learner:
             inner = np.vstack([_beside(region, 0.5, -1.2 * _BAND), deep[: 2 + len(deep) // 8]])
             inner = np.clip(inner, 0.0, self.ask.extent)
             guesses, clearances = self._letters(inner)
+            inner = inner[(guesses == letter) & (clearances > _BAND)]
             for before, after in self._contexts(letter):
-                for point in inner[(guesses == letter) & (clearances > _BAND)]:
+                for point in inner:
                     yield np.vstack([spell(before), point, spell(after)])
-        for state, prefix in machine.access.items():
-            others = (machine.separator(machine.table[state][0], other) for other in range(states))
-            for suffix in sorted({word for word in others if word is not None} | {()}):
-                background = self._background()
-                # A long word cannot show that letter 0's own point is the odd one out.
-                for points in (background[:1], background):
-                    yield np.vstack([spell(prefix), points, spell(suffix)])
+            # Part of the region may do more than its letter, as where two regions overlap.
+            for before, after in self._every_context():
+                yield np.vstack([spell(before), self.rng.permutation(inner), spell(after)])
+        for before, after in self._every_context():
+            background = self._background()
+            # A long word cannot show that letter 0's own point is the odd one out.
+            for points in (background[:1], background):
+                yield np.vstack([spell(before), points, spell(after)])
         # An unseen order needs several passes. A hazard spoils long words, so short ones follow.
         for passes in (2, 4, 8, 8) if states == 1 else ():
             yield np.vstack([self._background() for _ in range(passes)])
@@ -191,6 +193,14 @@ class _Learner:
             yield np.vstack([spell(prefix), self._background(), self._background()])
         for length in [*(8, 16, 32, 64) * 150] if states == 1 else ():
             yield self._cover()[:length]
+
+    def _every_context(self) -> Iterator[Context]:
+        """Yield a way to each state, with each suffix that tells it from another."""
+        machine = self.machine
+        for state, prefix in machine.access.items():
+            others = (machine.separator(machine.table[state][0], other) for other in machine.access)
+            for suffix in sorted({word for word in others if word is not None} | {()}):
+                yield prefix, suffix
 
     def _contexts(self, letter: int) -> list[Context]:
         """Return few contexts whose answers together set `letter` apart from every other."""
@@ -318,7 +328,9 @@ class _Learner:
             self.regions.sort(key=lambda pair: -pair[1].area)
         if self._letters(seed[None] + 1e-12)[0][0] != letter:
             # A sliver too thin to follow. It is small enough to lie wholly in the band of doubt.
-            self.regions.append((letter, Region(Region.disc(*seed, _BAND).corners[::10])))
+            self.regions.append(
+                (letter, Region(Region.disc(seed[0], seed[1], _BAND).corners[::10]))
+            )
 
 
 def _beside(region: Region, along: Array | float, distance: float) -> Array:

@@ -79,6 +79,10 @@ def _follow(inside: Inside, start: complex, step: float) -> list[complex] | None
             and _passes(corners[-1], corner, corners[0], corners[1])
         ):
             return corners
+        # After a wrong answer, the first corners may lie off the outline and never be met again.
+        for first in range(1, len(corners) - 12) if len(corners) > 60 else ():
+            if _passes(corners[-1], corner, corners[first], corners[first + 1]):
+                return corners[first:]
         corners.append(corner)
         turn = (found - heading) / ((last + step) / 2.0) if last else 0.0
         # A sharp turn is a corner, and says nothing about the side after it.

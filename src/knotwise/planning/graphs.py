@@ -4,7 +4,7 @@ Points are in cells. Node 0 is the start and node 1 the goal.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -90,7 +90,8 @@ def lattice(ends: Array, extent: Array, radius: float, spacing: float) -> Graph:
         """Number the middle of the move that arrives at `corners`."""
         return np.asarray(2 + 8 * ((corners + reach + 1) @ (2 * reach + 3, 1)) + heading)
 
-    parts, ramp, goal = [], np.linspace(0.0, 1.0, _ARC_POINTS + 2), np.array([[steps, 0]])
+    parts: list[tuple[Any, Any, Any]] = []
+    ramp, goal = np.linspace(0.0, 1.0, _ARC_POINTS + 2), np.array([[steps, 0]])
     for heading, move in enumerate(moves):
         parts.append(([0], node(_HEADINGS[[heading]], heading), start + move / 2 * ramp[None]))
         parts.append((node(goal, heading), [1], start + unit * steps + move / 2 * (ramp[None] - 1)))
@@ -110,7 +111,7 @@ def _corner(
 ) -> np.typing.NDArray[np.complex128]:
     """Return the points from the middle of one move to that of the next, about their corner."""
     if turn == 0:
-        return before * np.linspace(-0.5, 0.5, _ARC_POINTS + 2)
+        return np.linspace(-before / 2, before / 2, _ARC_POINTS + 2, dtype=np.complex128)
     angles = turn * np.linspace(0.0, math.pi / 4, _ARC_POINTS)
     arc = radius * (-math.tan(math.pi / 8) + 1j * turn * (1.0 - np.exp(1j * angles)))
     return np.concatenate([[-before / 2], arc * before / abs(before), [after / 2]])
