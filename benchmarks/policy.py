@@ -22,7 +22,7 @@ from measuring import print_setting, print_table
 from worlds import actuators, runner
 
 FAMILIES = ("asymmetric", "compound", "healthy")
-TRANSITIONS, OBSERVATION_NOISE = 200_000, 0.02
+TRANSITIONS = 200_000
 
 
 @cache
@@ -138,8 +138,10 @@ ROWS = {
     "refined, look-ahead": lambda c: c.ours(c.refined(), lookahead=3),
     "look-ahead, 10% wrong": lambda c: c.ours(lookahead=3, make_env=c.wrong(0.1)),
     "look-ahead, 25% wrong": lambda c: c.ours(lookahead=3, make_env=c.wrong(0.25)),
-    "fitted inverse, noisy": lambda c: c.ours(),
-    "look-ahead, noisy": lambda c: c.ours(lookahead=3),
+    "fitted inverse, noise 0.002": lambda c: c.ours(),
+    "look-ahead, noise 0.002": lambda c: c.ours(lookahead=3),
+    "fitted inverse, noise 0.02": lambda c: c.ours(),
+    "look-ahead, noise 0.02": lambda c: c.ours(lookahead=3),
     "zero context": lambda c: c.reused(None),
     "response context": lambda c: c.reused("response"),
     "polynomial context": lambda c: c.reused("polynomial"),
@@ -153,12 +155,13 @@ ROWS = {
 
 def reference(row):
     """Return the row that `row` is paired with."""
-    special = {"look-ahead, noisy": "fitted inverse, noisy", "fitted inverse": "true inverse"}
+    if row.startswith("look-ahead, noise"):
+        return row.replace("look-ahead", "fitted inverse")
     if row.startswith("shared,"):
         return "shared context"
     if row.startswith("refined in") or row == "refined, forces clamped":
         return "refined"
-    return special.get(row, "fitted inverse")
+    return "true inverse" if row == "fitted inverse" else "fitted inverse"
 
 
 def episode(case, row, made, reset):
@@ -168,12 +171,12 @@ def episode(case, row, made, reset):
     else:
         made.reset()
         control = made.step
-    rng = np.random.default_rng([reset, 8])
+    rng, noise = np.random.default_rng([reset, 8]), float(row.partition(", noise ")[2] or 0)
 
     def noisy(observation, measured):
-        return control(observation + rng.normal(0, OBSERVATION_NOISE, len(observation)), measured)
+        return control(observation + rng.normal(0, noise, len(observation)), measured)
 
-    controller = noisy if row.endswith("noisy") else control
+    controller = noisy if noise else control
     return runner.restoration(case.laws, lambda: controller, [reset], actor=case.actor_path)
 
 

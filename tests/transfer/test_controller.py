@@ -110,6 +110,13 @@ def test_refinement_learns_from_episodes_that_terminate(cart):
     assert weak.score(controller, resets=8) > 1.5 * weak.score(weak.transfer(), resets=8)
 
 
+def test_a_choice_made_on_cut_episodes_is_warned_of(slider, caplog):
+    slider.transfer(make_env=slider.make_env, transitions=12_000)
+    assert "Allow more transitions" not in caplog.text
+    slider.transfer(make_env=slider.make_env, transitions=1000)
+    assert "Allow more transitions" in caplog.text
+
+
 @pytest.mark.parametrize("transitions", [1, 60, 500])
 def test_a_tiny_budget_is_kept(slider, transitions):
     controller = slider.transfer(make_env=slider.make_env, transitions=transitions)

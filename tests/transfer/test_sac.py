@@ -12,8 +12,8 @@ sb3 = pytest.importorskip("stable_baselines3")
 
 WITHOUT_TORCH = """
 import sys, knotwise as kw
-sys.modules["torch"] = None
 print(kw.transfer_policy(lambda x: -0.3 * x, kw.load("sac.json")).step([0.5, -0.2], [0, 0])[0])
+assert not {"torch", "gymnasium"} & set(sys.modules)
 """
 
 

@@ -1,5 +1,6 @@
 """Learning a residual in the fitted world, and keeping it only if it helps."""
 
+import logging
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from .simulation import MakeEnv, Robots, checked_env, episode_steps
 
 Method = Literal["gradient", "sac"]
 ROBOTS, VALIDATION_SHARE = 24, 0.16
+_FEW_STEPS = 100
 
 
 @one_thread
@@ -62,4 +64,11 @@ def best_on_new_resets(
             rewards, late = batch.step(batch.decide(candidate)[1], candidate.effort_weight)
             returns, batch.alive = returns + rewards, batch.alive * (1.0 - late)
         scores.append(np.sort(returns)[episodes // 4 : episodes - episodes // 4].mean())
-    return candidates[int(np.argmax(scores))], used
+    best = candidates[int(np.argmax(scores))]
+    if best is not candidates[0] and steps < _FEW_STEPS and batch.alive.any():
+        logging.getLogger("knotwise").warning(
+            "The refinement was chosen on the first %d steps of each episode, and may be worse "
+            "than the plain inverse after them. Allow more transitions.",
+            steps,
+        )
+    return best, used
