@@ -178,6 +178,11 @@ def test_gaps_and_a_force_that_acts_early_are_handled():
     assert (fitted.inertia, fitted.delay) == pytest.approx((2.0, -0.5 * DT), rel=0.02)
 
 
+def test_a_long_rest_does_not_crowd_out_the_motion():
+    signals = (np.r_[np.zeros(9000), s] for s in (driven(0).command, driven(0).output))
+    assert kw.fit_motion(kw.Log(*signals, dt=DT)).score(driven(1)) < 0.005 * driven(1).output.std()
+
+
 def test_the_feedforward_force_makes_the_planned_motion():
     plan = 0.2 * (1 - np.cos(2 * DT * np.arange(400)))
     assert_allclose(AXIS.simulate(AXIS.feedforward(plan), warmup=[0.0]), plan, atol=2e-3)

@@ -12,7 +12,7 @@ from ...logs import Log
 from .filters import Filters, filters
 
 FOLDS = 4
-_MIN_READINGS = 40
+_MIN_READINGS, _REST_TIMESCALES = 40, 8
 _NOISE_SHARE = 0.05
 """The most that sensor noise may be of a filtered velocity or acceleration."""
 
@@ -32,6 +32,7 @@ class Record:
     dt: float | None
     width: int
     """The rows between the knots of a test function."""
+    noise: float
     acceleration: float
     timescale: float
     source: str
@@ -49,8 +50,31 @@ class Record:
 def gather(logs: list[Log]) -> Record:
     """Return `logs` at the shortest of their periods."""
     dt = min((log.dt for log in logs if log.dt), default=None)
-    period, source = dt or 1.0, sources(logs)
-    forces, measured = _stretches(logs, dt)
+    record = _record(*_stretches(logs, dt), dt, sources(logs))
+    moving = _moving(record)
+    if not moving or np.array_equal(moving, record.stretches):
+        return record
+    forces = [record.forces[start + 1 : stop + 1] for start, stop in moving]
+    return _record(forces, [record.measured[slice(*rows)] for rows in moving], dt, record.source)
+
+
+def _moving(record: Record) -> list[tuple[int, int]]:
+    """Return the stretches without the middle of any long rest, which would fill whole folds."""
+    rows = max(int(_REST_TIMESCALES * record.timescale / record.period), _MIN_READINGS)
+    still = max(10.0 * record.noise, 1e-5 * np.ptp(record.positions))
+    moving = []
+    for start, stop in record.stretches:
+        blocks = np.arange(start, max(stop - rows, start) + 1, rows)
+        positions = record.positions[:stop]
+        moves = np.maximum.reduceat(positions, blocks) - np.minimum.reduceat(positions, blocks)
+        kept = np.convolve(moves > still, np.ones(3))[1:-1] > 0.0
+        edges = np.append(blocks, stop)[np.diff(kept, prepend=False, append=False)]
+        moving += edges.reshape(-1, 2).tolist()
+    return moving
+
+
+def _record(forces: list[Array], measured: list[Array], dt: float | None, source: str) -> Record:
+    period = dt or 1.0
     positions = [_bridged(stretch) for stretch in measured]
     if not any(np.ptp(stretch) for stretch in positions):
         raise FitError(f"The position in {source} never changes. Record the axis as it moves.")
@@ -68,6 +92,7 @@ def gather(logs: list[Log]) -> Record:
         np.column_stack([edges[:-1], edges[1:]]),
         dt,
         max(wide.width, int(rows / 8)),
+        noise,
         _rms(velocities) / rows / period**2,
         rows * period,
         source,

@@ -21,6 +21,7 @@ _PRICE = 0.02
 """The share by which each further parameter must lower the held-out squares."""
 _QUIET_FOLD = 0.02
 """Squares below this share of the whole record's do not tell forms apart."""
+_MOST_LOSS = 2.0
 _LOST = 0.25
 """A free run whose error is this share of the motion has lost track, as chaotic ones do."""
 _EXACT = 1e-6
@@ -69,7 +70,7 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
         if len(horizon.runs) >= FOLDS and math.isfinite(trial.cost):
             chosen = _descend(problem, _choose(problem, trial))
             # The choice rests on a linear model of the runs, which a long jump can outrun.
-            if not _is_lost(record, chosen):
+            if chosen.cost < trial.cost + _MOST_LOSS and not _is_lost(record, chosen):
                 trial = chosen
     return trial
 
