@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from .._core.arrays import Array, Range
 from .._core.errors import FitError
@@ -168,6 +167,7 @@ class _Search:
 
     def best_pole(self) -> tuple[float, float]:
         """Return the likeliest pole, and the standard error of the logarithm of one minus it."""
+        from scipy.optimize import minimize_scalar  # Slow to import, and other fits need none.
 
         def cost(speed: float) -> float:
             return self.solve(-math.expm1(speed)).cost

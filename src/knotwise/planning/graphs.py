@@ -31,8 +31,9 @@ def roadmap(product: Product, sure: Array, ends: Array, spacing: int) -> Graph:
     `sure[task, set]` tells whether that set holds a single letter.
     """
     shape = np.array(product.ground.shape)
-    picks = np.full((*(2 * shape // spacing + 1), 2, 2), -1.0)
-    _pick_rims(product.ground, product.layers, sure, max(spacing // 2, 1), picks)
+    bucket = max(2 * spacing // 3, 1)
+    picks = np.full((*(shape // bucket + 1), 2, 2), -1.0)
+    _pick_rims(product.ground, product.layers, sure, bucket, picks)
     rims = picks.reshape(-1, 2)
     grid = np.stack(
         np.meshgrid(*(np.arange(spacing / 2, side, spacing) for side in shape)), axis=-1
@@ -40,7 +41,7 @@ def roadmap(product: Product, sure: Array, ends: Array, spacing: int) -> Graph:
     grid = grid[product.ground[tuple(grid.astype(int).T)] != BLOCKED]
     points = np.vstack([ends, rims[rims[:, 0] >= 0.0], grid])
     pairs = KDTree(points).query_pairs(2.3 * spacing, output_type="ndarray")
-    pairs = np.vstack([pairs, pairs[:, ::-1], [(0, 1)]])
+    pairs = np.vstack([np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2), [(0, 1)]])
     return Graph(pairs[:, 0], pairs[:, 1], points[pairs])
 
 

@@ -60,13 +60,13 @@ def walk(
     states: Indices,
     start: Array,
     end: Array,
-) -> bool:
-    """Advance `states`, of the tasks `owners`, along a line in cells. False if it is blocked."""
+) -> int:
+    """Advance `states`, of the tasks `owners`, along a line in cells. Returns its worst ground."""
     width, height = ground.shape
     if not (min(start[0], end[0]) >= 0.0 and max(start[0], end[0]) <= width):
-        return False
+        return BLOCKED
     if not (min(start[1], end[1]) >= 0.0 and max(start[1], end[1]) <= height):
-        return False
+        return BLOCKED
     x, y = min(int(start[0]), width - 1), min(int(start[1]), height - 1)
     last_x, last_y = min(int(end[0]), width - 1), min(int(end[1]), height - 1)
     step_x, step_y = (1 if last_x > x else -1), (1 if last_y > y else -1)
@@ -78,11 +78,11 @@ def walk(
         abs(x + (step_x > 0) - start[0]) * pace_x,
         abs(y + (step_y > 0) - start[1]) * pace_y,
     )
-    previous, before_x, before_y = -1, x, y
+    previous, before_x, before_y, worst = -1, x, y, PLAIN
     while True:
         kind = ground[x, y]
         if kind == BLOCKED:
-            return False
+            return BLOCKED
         # Reading a set twice in a row is the same as reading it once.
         if kind != PLAIN or previous != PLAIN:
             changed = previous < 0
@@ -91,9 +91,9 @@ def walk(
             for index in range(states.size if changed else 0):
                 if states[index] >= 0:
                     states[index] = table[states[index], layers[owners[index], x, y]]
-            previous, before_x, before_y = kind, x, y
+            previous, before_x, before_y, worst = kind, x, y, max(worst, kind)
         if x == last_x and y == last_y:
-            return True
+            return worst
         if y == last_y or (x != last_x and next_x < next_y):
             x, next_x = x + step_x, next_x + pace_x
         else:
@@ -114,7 +114,8 @@ def passes(
     for task in range(offsets.size - 1):
         work[0, task], work[1, task] = task, offsets[task]
     for index in range(1, corners.shape[0]):
-        if not walk(ground, layers, table, work[0], work[1], corners[index - 1], corners[index]):
+        start, end = corners[index - 1], corners[index]
+        if walk(ground, layers, table, work[0], work[1], start, end) == BLOCKED:
             return False
     good = True
     for state in work[1]:
@@ -133,17 +134,17 @@ def follow_edges(
     clear: Mask,
 ) -> None:
     """Fill `maps` with where each of the polylines `lines` takes each state, and `clear`."""
+    worst = MARKED
     for edge in range(lines.shape[0]):
+        # The way back over plain ground, or into an obstacle, does just what the way out did.
+        back = lines.shape[1] == 2 and worst != MARKED
+        for axis in range(2):
+            back = back and lines[edge, 0, axis] == lines[edge - 1, 1, axis]
+            back = back and lines[edge, 1, axis] == lines[edge - 1, 0, axis]
         for state in range(owners.size):
-            maps[edge, state] = state
-        clear[edge] = True
-        for index in range(1, lines.shape[1]):
-            clear[edge] = clear[edge] and walk(
-                ground,
-                layers,
-                table,
-                owners,
-                maps[edge],
-                lines[edge, index - 1],
-                lines[edge, index],
-            )
+            maps[edge, state] = maps[edge - 1, state] if back else state
+        worst = worst if back else PLAIN
+        for index in range(1, 0 if back else lines.shape[1]):
+            start, end = lines[edge, index - 1], lines[edge, index]
+            worst = max(worst, walk(ground, layers, table, owners, maps[edge], start, end))
+        clear[edge] = worst != BLOCKED

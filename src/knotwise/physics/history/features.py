@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.signal import fftconvolve
 
 from ..._core.arrays import Array
 from ...splines import Basis
@@ -32,6 +31,8 @@ def filtered(columns: Array, filters: Array) -> Array:
     taps = filters.T.reshape(*filters.T.shape, *[1] * (columns.ndim - 1))
     if not columns.size:
         return np.zeros((len(columns) - len(taps) + 1, len(filters), *columns.shape[1:]))
+    from scipy.signal import fftconvolve  # Slow to import, and `load` does not need it.
+
     return np.asarray(fftconvolve(columns[:, None], taps, "valid", axes=0))
 
 
