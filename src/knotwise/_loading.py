@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._core.files import PathLike, read_saved
+from ._core.files import PathLike, Saved, read_saved
 from .actuators import Actuator, Prior
 from .adapt import AdaptiveCompensator
 from .adapt.snapshot import Snapshot
@@ -12,14 +12,11 @@ from .physics.history import History
 from .physics.motion import Motion
 from .transfer import Transfer
 
+_SAVED = Actuator, Cell, History, Motion, Prior, Snapshot, Task, Transfer
+KINDS: dict[str, type[Saved]] = {saved.kind: saved for saved in _SAVED}
+
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
-    saved = read_saved(
-        path,
-        {
-            kind.kind: kind
-            for kind in (Actuator, Cell, History, Motion, Prior, Snapshot, Task, Transfer)
-        },
-    )
+    saved = read_saved(path, KINDS)
     return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved

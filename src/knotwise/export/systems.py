@@ -71,6 +71,11 @@ def to_linear(model: Actuator, name: str = "actuator", *, at: float) -> Export:
 
 def _matrices(model: Actuator, command: float, conditions: Mapping[str, float]) -> list[Array]:
     require_actuator(model)
+    low, high = model.command_range
+    if not low <= command <= high:
+        raise ArgumentError(
+            f"The operating point must lie in the logged range, {low:g} to {high:g}."
+        )
     lag = model.dynamics
     rows, fraction, share = int(lag.latency), lag.latency % 1.0, math.sqrt(lag.rise * lag.fall)
     if rows > _MAX_DELAY:
