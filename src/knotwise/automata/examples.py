@@ -72,7 +72,7 @@ def fit_task(
     if min(accepted.sum(), (~accepted).sum()) < _FEWEST:
         raise LearningError(
             f"{accepted.sum()} of the {len(paths)} trajectories are accepted. Learning "
-            f"and checking a rule needs {_FEWEST} accepted and {_FEWEST} rejected ones. Record more."
+            f"and checking a rule needs {_FEWEST} of each label, so record more."
         )
     area, rng = _map_of(paths, bounds), np.random.default_rng(seed)
     low, size, held = np.transpose(area)[0], size_of(area), np.zeros(len(paths), dtype=bool)
