@@ -16,6 +16,7 @@ PAGES = [
     "docs/comparing.md",
     "docs/predictive-control.md",
     "docs/history.md",
+    "docs/mechanisms.md",
     "docs/policies.md",
 ]
 
