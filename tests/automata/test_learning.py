@@ -129,3 +129,39 @@ def test_a_damaged_outline_is_refused(tmp_path):
     path.write_text(path.read_text().replace("100000,0", "100000;0"))
     with pytest.raises(kw.FileError, match="damaged"):
         kw.load(path)
+
+
+def test_a_key_that_opens_a_door_is_found():
+    def teacher(path):
+        keys = np.flatnonzero(world.disc(0.15, 0.85, 0.05)(path) < 0)
+        return not (np.abs(path[: keys[0] if len(keys) else None, 0] - 0.5) < 0.05).any()
+
+    task = kw.learn_task(teacher)
+    assert (task.accepts([(0.15, 0.85), (0.5, 0.5)]), task.accepts([(0.5, 0.5)])) == (True, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_corridor_to_stay_in_is_outlined(seed):
+    task = kw.learn_task(lambda path: bool((np.abs(path[:, 1] - 0.5) < 0.1).all()), seed=seed)
+    assert (task.accepts([(0.25, 0.5), (0.9, 0.45)]), task.accepts([(0.25, 0.7)])) == (True, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plan_keeps_clear_of_a_thin_tip(seed):
+    def teacher(path):
+        return not (
+            (np.abs(path[:, 1] - 0.5) < 0.15 * (0.9 - path[:, 0])) & (path[:, 0] > 0.1)
+        ).any()
+
+    corners = kw.plan(kw.learn_task(teacher, seed=seed), start=(0.68, 0.65), goal=(0.69, 0.39)).path
+    assert teacher(np.vstack([np.linspace(*pair, 3000) for pair in itertools.pairwise(corners)]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_goal_beside_a_large_hazard_is_found(seed):
+    def teacher(path):
+        return (world.disc(0.9, 0.9, 0.05)(path) < 0).any() and (np.abs(path - 0.5) > 0.3).any(
+            axis=1
+        ).all()
+
+    assert kw.learn_task(teacher, seed=seed).accepts([(0.1, 0.1), (0.9, 0.9)])

@@ -20,7 +20,7 @@ from .tracing import trace
 Context = tuple[Word, Word]
 """The letters before and after a point, with which an answer tells something about it."""
 
-_BAND = 2.0 * BLUR
+_BAND = 1.5 * BLUR
 """Tests keep this far from outlines, where a plan would not rely on the letter either."""
 
 
@@ -99,8 +99,8 @@ class _Learner:
             word = shrink(word, self._disagrees)
             if self._disagrees(word, confirm=True):
                 self._mend(word)
-        if len(self.machine.minimised().table) == 1:
-            answer = "accepted" if self.machine.accepting[0] else "rejected"
+        if len(self.machine.minimised().table) == 1 or not self.regions:
+            answer = "accepted" if self.machine.accepts((0,)) else "rejected"
             raise self.ask.error(f"The teacher {answer} every path (try a lower `smallest`)")
 
     def _choose_background(self) -> None:
@@ -151,6 +151,7 @@ class _Learner:
                 _beside(region, self.rng.random((len(region.corners), 1)), 1.2 * _BAND)
                 for _ in range(2)
             ]
+            points.append(_round_corners(region, 1.2 * _BAND))
         joined = np.clip(np.vstack(points), 0.0, self.ask.extent)
         letters, clearances = self._letters(joined)
         return self.rng.permutation(joined[(letters == 0) & (clearances > _BAND)])
@@ -191,15 +192,23 @@ class _Learner:
             yield np.vstack([self._background() for _ in range(passes)])
         for prefix in machine.access.values() if states > 1 else ():
             yield np.vstack([spell(prefix), self._background(), self._background()])
-        for length in [*(8, 16, 32, 64) * 150] if states == 1 else ():
+        for length in [*(2, 4, 8, 16, 32, 64) * 100] if not self.regions else ():
             yield self._cover()[:length]
+        yield from self._cover()[:, None] if not self.regions else ()
 
     def _every_context(self) -> Iterator[Context]:
         """Yield a way to each state, with each suffix that tells it from another."""
         machine = self.machine
         for state, prefix in machine.access.items():
             others = (machine.separator(machine.table[state][0], other) for other in machine.access)
-            for suffix in sorted({word for word in others if word is not None} | {()}):
+            suffixes = {word for word in others if word is not None} | {()}
+            if machine.alive[state]:
+                # Something unseen may make a fatal letter safe, as a key does a door.
+                fatal = [
+                    (c, to) for c, to in enumerate(machine.table[state]) if not machine.alive[to]
+                ]
+                suffixes |= {(c, *(machine.separator(state, to) or ())) for c, to in fatal}
+            for suffix in sorted(suffixes):
                 yield prefix, suffix
 
     def _contexts(self, letter: int) -> list[Context]:
@@ -264,6 +273,7 @@ class _Learner:
                 # The point chosen for the background lay in a region after all.
                 self.table.swap(letter)
                 self.machine, self.regions = self.table.close()[0], []
+                self._outline(letter, self.table.points[letter])
                 return
             if not self._reshape(letter, point):
                 self._outline(letter, point)
@@ -338,3 +348,12 @@ def _beside(region: Region, along: Array | float, distance: float) -> Array:
     sides = np.roll(region.corners, -1, axis=0) - region.corners
     normals = sides[:, ::-1] * (1.0, -1.0) / (np.linalg.norm(sides, axis=1)[:, None] + 1e-300)
     return np.asarray(region.corners + along * sides + distance * normals)
+
+
+def _round_corners(region: Region, distance: float) -> Array:
+    """Return close points around each sharp corner, through which a cut-off tip would pass."""
+    corners = region.corners @ (1, 1j)
+    sides = np.roll(corners, -1) - corners
+    sharp = corners[np.angle(sides / (np.roll(sides, 1) + 1e-300)) > 0.6]
+    fans = (sharp[:, None] + distance * np.exp(1j * np.linspace(0.0, math.tau, 40))).ravel()
+    return np.column_stack([fans.real, fans.imag])

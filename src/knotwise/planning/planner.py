@@ -133,11 +133,13 @@ def _end(point: ArrayLike, name: str, cells: Cells, blocked: Mask) -> Array:
     (low, high), points = np.transpose(cells.bounds), as_points(point, name)
     if len(points) != 1 or ((points < low) | (points > high)).any():
         raise ArgumentError(f"{name} must be one point inside the bounds {cells.bounds}.")
-    if blocked[
-        tuple(np.minimum(cells.positions(points[0]), np.subtract(cells.shape, 1)).astype(int))
-    ]:
+    if blocked[_cell(cells, points[0])]:
         raise ArgumentError(f"{name} {points[0].tolist()} is inside an obstacle or its clearance.")
     return points
+
+
+def _cell(cells: Cells, point: Array) -> tuple[int, ...]:
+    return tuple(np.minimum(cells.positions(point), np.subtract(cells.shape, 1)).astype(int))
 
 
 def _find(
@@ -191,6 +193,11 @@ def _conflict(
         if needed
         else "Obstacles cut the goal off from the start"
     )
+    for name, end in zip(("start", "goal"), ends, strict=True):
+        for index in needed:
+            machine, sets = tasks[index].cautious, tasks[index].field.supports[1]
+            if not any(machine.alive[row[sets[_cell(cells, end)]]] for row in machine.table):
+                cause += f", and the {name} is in or beside a region that task {index} forbids"
     error = NoPlanError(f"{cause}{' at this turning radius' if radius else ''}.")
     error.conflict = tuple(needed)
     return error
