@@ -10,6 +10,7 @@ from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
 from ..._model import Logs, as_logs
 from . import refining
+from .detailing import detail
 from .forms import Form, joined
 from .friction import Friction
 from .model import Motion
@@ -63,6 +64,8 @@ def fit_motion(
     form, parameters = _weak_fit(problem)
     if refine:
         best = refining.refine(problem, form, parameters)
+        if friction == "auto":
+            problem, best = detail(problem, best)
         form, parameters = best.form, best.parameters
     if inertia is None and bounds[0] < bounds[1] and parameters[INERTIA] < 2.0 * bounds[0]:
         raise FitError(

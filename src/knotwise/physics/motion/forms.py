@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from ..._core.arrays import Array, Range
 from ...splines import Basis, TensorBasis
-from .friction import SPEED_BASIS, Friction
+from .friction import Friction
 from .schur import solve_bounded
 
 KNEE = 0.2
@@ -29,6 +29,7 @@ class Form:
     lower: Array
     upper: Array
     penalty: Array
+    parts: tuple["Form", ...] = ()
 
     @cached_property
     def _inverse(self) -> Array:
@@ -74,6 +75,7 @@ def joined(parts: Sequence[Form]) -> Form:
         np.concatenate([part.lower for part in parts]),
         np.concatenate([part.upper for part in parts]),
         block_diag(*(part.penalty for part in parts)),
+        tuple(parts),
     )
 
 
@@ -95,7 +97,7 @@ def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> l
     `force` is the size of the inertial force, which frees the penalty of units.
     """
     stations = blank.levels.shape[1]
-    size = stations * SPEED_BASIS.size
+    size = stations * blank.basis.size
     both, each, flat = np.ones((2, 1)), np.eye(2), np.ones((size, 1))
     plain = block_diag(np.eye(2), np.kron(both, flat))
     forms = [
@@ -104,10 +106,10 @@ def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> l
         _spanned(("coulomb",), plain[:, ::2], 0.0),
         _spanned(("quadratic",), plain, 0.0),
     ]
-    rough = SPEED_BASIS.gram(1)
+    rough = blank.basis.gram(1)
     if stations > 1:
         places = Basis(0.0, 1.0, stations - 1, 1)
-        tensor = TensorBasis((places, SPEED_BASIS))
+        tensor = TensorBasis((places, blank.basis))
         rough = tensor.gram((0, 1)) + tensor.gram((1, 0))
     # Drag and lopsidedness cost something too, or they would stand in for viscosity and a load.
     drag = np.diag([0.0, (blank.knee / KNEE) ** 4])

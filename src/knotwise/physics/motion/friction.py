@@ -25,8 +25,8 @@ class Friction:
 
     b is `viscous` and c is `drag`. The map w crowds the knots of the spline g below the speed
     `knee` k, and leaves it no tail to extrapolate. `levels` holds the coefficients of g, with shape
-    (2, stations, 11): forwards then backwards, at evenly spaced positions q across `span`. With no
-    negative number in it, the law dissipates at every speed and position.
+    (2, stations, cells + 3): forwards then backwards, at evenly spaced positions q across `span`.
+    With no negative number in it, the law dissipates at every speed and position.
     """
 
     viscous: float = 0.0
@@ -37,9 +37,9 @@ class Friction:
 
     def __post_init__(self) -> None:
         levels = frozen(as_array(self.levels, "levels"))
-        if levels.ndim != 3 or levels.shape[::2] != (2, SPEED_BASIS.size) or not levels.size:
+        if levels.ndim != 3 or len(levels) != 2 or levels.shape[2] < 4 or not levels.size:
             raise ArgumentError(
-                f"levels must have shape (2, stations, {SPEED_BASIS.size}), not {levels.shape}."
+                f"levels must have shape (2, stations, cells + 3), not {levels.shape}."
             )
         if not math.isfinite(levels.sum() + self.viscous + self.drag + sum(self.span)):
             raise ArgumentError("Every number of a friction law must be finite.")
@@ -52,17 +52,22 @@ class Friction:
         """Return the law whose dry part is one `level` at all speeds."""
         return cls(viscous, drag, np.full((2, 1, SPEED_BASIS.size), level))
 
+    @property
+    def basis(self) -> Basis:
+        """The basis of g in w."""
+        return Basis(0.0, 1.0, self.levels.shape[2] - 3)
+
     @cached_property
     def compiled(self) -> tuple[Array, Array]:
         """The numbers and the tables that kernels take."""
-        rows = self.levels.reshape(-1, SPEED_BASIS.size)
+        rows = self.levels.reshape(-1, self.basis.size)
         numbers = np.array([self.viscous, self.drag, self.knee, *self.span], dtype=np.float64)
-        return numbers, np.array([compile_table(SPEED_BASIS, row) for row in rows])
+        return numbers, np.array([compile_table(self.basis, row) for row in rows])
 
     @property
     def breakaway(self) -> tuple[float, float]:
         """The net force that starts a move forwards, and backwards, averaged over positions."""
-        forwards, backwards = self.levels.mean(axis=1) @ SPEED_BASIS.design([0.0])[0]
+        forwards, backwards = self.levels.mean(axis=1) @ self.basis.design([0.0])[0]
         return float(forwards), float(backwards)
 
     def __call__(self, velocities: ArrayLike, positions: ArrayLike | None = None) -> Array:
@@ -81,8 +86,8 @@ class Friction:
         stations = np.linspace(*self.span, self.levels.shape[1])
         for sign, side in zip((1.0, -1.0), self.levels, strict=True):
             for position, levels in zip(stations, side, strict=True):
-                cleared = partial(self._cleared_power, Spline(SPEED_BASIS, levels))
-                if (share := negative_point(cleared, SPEED_BASIS.knots, 7)) is not None:
+                cleared = partial(self._cleared_power, Spline(self.basis, levels))
+                if (share := negative_point(cleared, self.basis.knots, 7)) is not None:
                     velocity = sign * self.knee * share / (1.0 - share)
                     return Passivity(velocity, velocity * float(self(velocity, position)))
         return Passivity()

@@ -50,25 +50,34 @@ class Trial:
     parameters: Array
     horizons: tuple[Horizon, ...] = ()
     imbalance: float = math.inf
+    anchor: float = 1.0
+    """The weight of the weak form, against one for each horizon."""
+
+    @property
+    def weights(self) -> Array:
+        """The weight of each part of the cost."""
+        return np.append(self.anchor, np.ones(len(self.horizons)))
 
     @property
     def cost(self) -> float:
         """What the descent lowers."""
         squares = [self.imbalance, *(horizon.squares for horizon in self.horizons)]
-        return float(np.log(squares).mean()) + self.form.roughness(self.parameters)
+        return float(np.average(np.log(squares), weights=self.weights)) + self.form.roughness(
+            self.parameters
+        )
 
 
 def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
     """Return the best form and parameters that can be reached from these."""
     record, trial = problem.record, Trial(form, parameters)
     for rows in _lengths(record):
-        horizon = _cut(record, rows)
-        longer = _descend(problem, replace(trial, horizons=(*trial.horizons, horizon)))
+        horizon = cut(record, rows)
+        longer = descend(problem, replace(trial, horizons=(*trial.horizons, horizon)))
         if trial.horizons and _is_lost(record, longer):
             break
         trial = longer
         if len(horizon.runs) >= FOLDS and math.isfinite(trial.cost):
-            chosen = _descend(problem, _choose(problem, trial))
+            chosen = descend(problem, _choose(problem, trial))
             # The choice rests on a linear model of the runs, which a long jump can outrun.
             if chosen.cost < trial.cost + _MOST_LOSS and not _is_lost(record, chosen):
                 trial = chosen
@@ -83,7 +92,8 @@ def _lengths(record: Record) -> list[int]:
     return sorted({longest, *(-(-fold // _GROWTH**power) for power in range(shorter + 1))})
 
 
-def _cut(record: Record, rows: int) -> Horizon:
+def cut(record: Record, rows: int) -> Horizon:
+    """Return each stretch in equal runs of at most `rows`."""
     cuts = [
         np.linspace(start, stop, math.ceil((stop - start) / rows) + 1).astype(np.int64)
         for start, stop in record.stretches
@@ -107,7 +117,8 @@ def _is_lost(record: Record, trial: Trial) -> bool:
     return not longest < min(max(_LOST**2 * _motion(record), 2.0 * shortest), _motion(record))
 
 
-def _evaluate(problem: Problem, trial: Trial) -> Trial:
+def evaluate(problem: Problem, trial: Trial) -> Trial:
+    """Return `trial` with the states and squares of its parameters."""
     record, law, horizons = problem.record, problem.model(trial.parameters).law, []
     floor = _EXACT**2 * _motion(record)
     for horizon in trial.horizons:
@@ -139,21 +150,22 @@ def _grams(problem: Problem, trial: Trial) -> Array:
     return grams
 
 
-def _descend(problem: Problem, trial: Trial) -> Trial:
+def descend(problem: Problem, trial: Trial, steps: int = _MOST_STEPS) -> Trial:
     """Take damped Gauss-Newton steps until they gain little."""
-    trial, damping = _evaluate(problem, trial), 0.0
-    for _ in range(_MOST_STEPS):
-        gram = _grams(problem, trial).sum(axis=1).mean(axis=0)
+    trial, damping = evaluate(problem, trial), 0.0
+    enough = _CONVERGED * (_MOST_STEPS / steps) ** 2
+    for _ in range(steps):
+        gram = np.average(_grams(problem, trial).sum(axis=1), axis=0, weights=trial.weights)
         if not np.isfinite(gram).all() or not math.isfinite(trial.cost):
             break
         while True:
             parameters = trial.form.solve(gram, trial.parameters, damping)
-            moved = _evaluate(problem, replace(trial, parameters=parameters))
-            if (gain := trial.cost - moved.cost) > -_CONVERGED or damping > 1.0:
+            moved = evaluate(problem, replace(trial, parameters=parameters))
+            if (gain := trial.cost - moved.cost) > -enough or damping > 1.0:
                 break
             damping = max(30.0 * damping, 1e-6)
         trial, damping = moved if gain > 0.0 else trial, damping / 30.0
-        if not gain > _CONVERGED:
+        if not gain > enough:
             break
     return trial
 
