@@ -39,11 +39,12 @@ def least_cpu_times(*calls, rounds=5):
 
 
 def accuracy(name, train, test, warmup, plain, target):
-    """Return the test errors of the weak form, of the textbook laws and of the default fit."""
+    """Return the test errors of the weak form, of two named friction laws and of the default."""
     weak = kw.fit_motion(train, refine=False)
     textbook = kw.fit_motion(train, friction="coulomb", restoring=plain)
+    smooth = kw.fit_motion(train, friction="spline")
     model = kw.fit_motion(train)
-    errors = [1e3 * each.score(test, warmup) for each in (weak, textbook, model)]
+    errors = [1e3 * each.score(test, warmup) for each in (weak, textbook, smooth, model)]
     (seconds,) = least_cpu_times(partial(kw.fit_motion, train), rounds=2)
     return name, *errors, at_most(errors[-1], target), " and ".join(model.forms), duration(seconds)
 
@@ -69,7 +70,7 @@ def main():
     print_setting("numpy", "numba", "pysindy")
     axis, swings = positioner(folder), pendulum(folder)
     print_table(
-        ("log", "weak form", "Coulomb", "default", "target", "laws chosen", "fit"),
+        ("log", "weak form", "Coulomb", "spline", "default", "target", "laws chosen", "fit"),
         [
             accuracy("EMPS, mm", *axis, 20, "constant", 1.3),
             accuracy("pendulum, mrad", *swings, 200, "sine", 6.7),

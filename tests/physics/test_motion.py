@@ -183,6 +183,18 @@ def test_a_long_rest_does_not_crowd_out_the_motion():
     assert kw.fit_motion(kw.Log(*signals, dt=DT)).score(driven(1)) < 0.005 * driven(1).output.std()
 
 
+def test_an_axis_that_dwells_at_a_few_speeds_does_not_follow_a_wandering_force():
+    speeds = np.tile(np.repeat([0.4, 1.0, -0.4, -1.0], 100), 6)
+    plan = DT * np.cumsum(np.convolve(speeds, np.hanning(15) / 7, "same"))
+    axis = replace(AXIS, friction=Friction.coulomb(0.8, 5.0), restoring=Spline(BASIS, [0.0] * 11))
+    wander = 0.03 * np.sin(np.linspace(0, 9, len(plan)))
+    log, test = (kw.Log(axis.feedforward(plan) + s * wander, plan, dt=DT) for s in (1, -1))
+    detailed = kw.fit_motion(log)
+    assert detailed.forms[0] == "detailed"
+    assert detailed.friction.passivity().passive
+    assert detailed.score(test) < 0.5 * kw.fit_motion(log, friction="spline").score(test)
+
+
 def test_the_feedforward_force_makes_the_planned_motion():
     plan = 0.2 * (1 - np.cos(2 * DT * np.arange(400)))
     assert_allclose(AXIS.simulate(AXIS.feedforward(plan), warmup=[0.0]), plan, atol=2e-3)

@@ -15,8 +15,8 @@ from .problem import Problem
 from .refining import Horizon, Trial, cut, descend, evaluate
 from .stepping import LEVELS
 
-_BASIS = Basis(0.0, 1.0, 24)
-_WEIGHT, _ANCHOR, _STEPS = 1e-3, 1e-5, 60
+_BASIS = Basis(0.0, 1.0, 48)
+_WEIGHT, _ANCHOR, _STEPS = 1e-3, 0.1, 60
 _DRIFTING = 4.0
 """How many times the shortest runs' squares the longest must leave, for drift to be the error."""
 _WORTHWHILE = 0.5

@@ -87,6 +87,11 @@ def _draw_laws(figure: Figure | SubFigure, model: Motion) -> None:
 def _cautions(model: Motion, logs: list[Log], tests: list[Log]) -> Iterator[str]:
     if not model.friction.passivity().passive:
         yield f"This model is not passive: {words.passivity(model)}."
+    if model.forms[0] == "detailed":
+        yield (
+            "The friction law is shaped to stop drift at the speeds that these logs dwell at. For "
+            "the physical curve, feed-forward or other speeds, fit with the spline friction law."
+        )
     seen, tested = runs.readings(logs), runs.readings(tests or logs)
     low, high, margin = seen.min(), seen.max(), 0.02 * np.ptp(seen)
     if outside := np.count_nonzero((tested < low - margin) | (tested > high + margin)):
