@@ -49,7 +49,7 @@ def test_only_an_earlier_plot_is_replaced(run, motor):
     ("line", "message"),
     [
         ("run.csv m.json", "not a knotwise file"),
-        ("m.json run.csv --prior m.json", "prior is needed"),
+        ("m.json run.csv --prior m.json", "'prior' is needed"),
         ("m.json run.csv --report run.csv", "one of the inputs"),
         ("m.json run.csv --plot run.svg", "End its name with .png"),
     ],

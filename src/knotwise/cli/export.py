@@ -43,7 +43,7 @@ def export(
     command_limits: Annotated[Pair, _option("LOW HIGH", "By default the logged range.")] = None,
     dt: Annotated[float | None, _option("SECONDS", "c: the period of the control loop.")] = None,
     response_time: Annotated[
-        float | None, _option("SECONDS", "c: the time constant of the approach to a target.")
+        float | None, _option("SECONDS", "c: the approach's time constant; samples if no period.")
     ] = None,
     slew: Annotated[float | None, _option("STEP", "c: the most a command moves in a step.")] = None,
     double: Annotated[bool, typer.Option("--double", help="c: double in place of float.")] = False,
