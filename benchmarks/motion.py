@@ -11,6 +11,8 @@ from scipy.io import loadmat
 from threadpoolctl import threadpool_limits
 
 import knotwise as kw
+
+TRIMS = ((100, 0), (500, 0), (0, 500), (1000, 1000))
 from measuring import at_least, at_most, data_folder, duration, print_setting, print_table
 
 
@@ -49,6 +51,12 @@ def accuracy(name, train, test, warmup, plain, target):
     return name, *errors, at_most(errors[-1], target), " and ".join(model.forms), duration(seconds)
 
 
+def trimmed(name, train, test, warmup):
+    """Return the test error with `TRIMS` taken off each training log, to show how firm it is."""
+    fits = (kw.fit_motion([log[first : len(log) - last] for log in train]) for first, last in TRIMS)
+    return name, *(1e3 * model.score(test, warmup) for model in fits)
+
+
 def weak_speed(name, log, tests):
     """Time both weak forms on `log`. PySINDy is given the velocity, and 20 terms or fewer."""
     times = log.dt * np.arange(len(log))
@@ -75,6 +83,10 @@ def main():
             accuracy("EMPS, mm", *axis, 20, "constant", 1.3),
             accuracy("pendulum, mrad", *swings, 200, "sine", 6.7),
         ],
+    )
+    print_table(
+        ("rows cut from start, end", *(f"{first}, {last}" for first, last in TRIMS)),
+        [trimmed("EMPS, mm", *axis, 20), trimmed("pendulum, mrad", *swings, 200)],
     )
     logs = {"EMPS": axis[0][0], "one swing": swings[0][0]}
     print_table(

@@ -13,9 +13,10 @@ def facts(model: "Motion") -> dict[str, str]:
     unit = model.labels.command.unit if model.driven else ""
     forwards, backwards = (quantity(force, unit) for force in model.friction.breakaway)
     unknown = "not shown by free swings; forces are per unit of inertia"
+    caveat = ", to stop drift; not the physical curve" * (model.forms[0] == "detailed")
     return {
         "inertia": quantity(model.inertia) if model.driven else unknown,
-        "friction": model.forms[0],
+        "friction": model.forms[0] + caveat,
         "breakaway": f"{forwards} forwards, {backwards} backwards",
         "restoring force": model.forms[1],
         "force delay": quantity(model.delay, "s" if model.dt else "samples"),
