@@ -11,9 +11,9 @@ from scipy.io import loadmat
 from threadpoolctl import threadpool_limits
 
 import knotwise as kw
+from measuring import at_least, at_most, data_folder, duration, print_setting, print_table
 
 TRIMS = ((100, 0), (500, 0), (0, 500), (1000, 1000))
-from measuring import at_least, at_most, data_folder, duration, print_setting, print_table
 
 
 def positioner(folder):
