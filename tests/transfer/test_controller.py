@@ -133,6 +133,15 @@ def test_training_over_a_prior_helps_a_robot_that_it_never_saw(slider, prior, co
     assert slider.score(controller) > 0.9 * slider.score(slider.transfer())
 
 
+def test_refining_again_drops_a_harmful_correction(slider):
+    transfer = slider.transfer(make_env=slider.make_env, transitions=16_000).transfer
+    harmful = replace(transfer.residual, weights=-30.0 * transfer.residual.weights)
+    again = slider.transfer(
+        replace(transfer, residual=harmful), make_env=slider.make_env, transitions=8000
+    )
+    assert again.transfer.residual is None
+
+
 def test_look_ahead_gains_through_a_custom_set_state_and_critic(slider):
     controller = slider.transfer(
         make_env=slider.make_env,
@@ -145,6 +154,10 @@ def test_look_ahead_gains_through_a_custom_set_state_and_critic(slider):
     assert controller.lookahead.trusted
 
 
+def no_value(observations, actions):
+    return np.zeros(len(observations))
+
+
 @pytest.mark.parametrize(("mass", "noise"), [(1.0, 0.0), (1.25, 0.0), (1.0, 0.01)])
 def test_look_ahead_runs_only_while_the_simulator_matches(cart, mass, noise):
     def simulator():
@@ -152,7 +165,7 @@ def test_look_ahead_runs_only_while_the_simulator_matches(cart, mass, noise):
         env.unwrapped.model.body_mass[:] *= mass
         return env
 
-    controller = cart.transfer(make_env=simulator, transitions=0, lookahead=2)
+    controller = cart.transfer(make_env=simulator, critic=no_value, transitions=0, lookahead=2)
     episode = {"resets": 1, "steps": 60, "noise": noise}
     assert cart.score(controller, **episode) == 60
     assert (
@@ -177,6 +190,8 @@ def test_a_missing_reading_or_none_at_all_runs_on_the_model(slider):
         (lambda x: x, None, {"transitions": -1}, "whole number"),
         (lambda x: x, None, {"context": "shared"}, "needs a prior"),
         (lambda x: x, None, {"method": "ppo"}, "method must be"),
+        (lambda x: x, None, {"method": "sac"}, "needs make_env"),
+        (lambda x: (x, None), None, {}, "its actions alone"),
     ],
 )
 def test_mistakes_are_named(slider, policy, measured, how, message):
@@ -189,7 +204,12 @@ def test_mistakes_in_the_simulator_are_named(slider, cart):
     with pytest.raises(kw.ArgumentError, match="2 actions, one for each model"):
         slider.transfer(make_env=cart.make_env)
     with pytest.raises(kw.ArgumentError, match="pass set_state"):
-        slider.transfer(make_env=slider.make_env, transitions=0, lookahead=3)
+        slider.transfer(make_env=slider.make_env, critic=no_value, transitions=0, lookahead=3)
+    with pytest.raises(kw.ArgumentError, match="Look-ahead needs critic"):
+        slider.transfer(make_env=cart.make_env, transitions=0, lookahead=3)
+    live = slider.make_env()
+    with pytest.raises(kw.ArgumentError, match="same environment twice"):
+        slider.transfer(make_env=lambda: live)
     with pytest.raises(kw.ArgumentError, match="one finite value"):
         slider.transfer(critic=lambda points, actions: 0.0, **how)
     with pytest.raises(kw.ArgumentError, match="NaN"):

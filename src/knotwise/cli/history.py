@@ -1,9 +1,11 @@
 """`knotwise history`."""
 
+import re
 from typing import Annotated
 
 import typer
 
+from .._core.errors import LogError
 from ..reports import report as make_report
 from ..reports.text import quantity
 from . import options
@@ -49,7 +51,12 @@ def history(
     reader = Reader(inputs[0], outputs, time, dt, inputs[1:], time_unit, sheet, decimal, encoding)
     check_destinations({MODEL: save, REPORT: report}, [*logs, *(test or ())])
     with working():
-        fitted, tests = list(map(reader.read, logs)), list(map(reader.read, test or ()))
+        try:
+            fitted, tests = list(map(reader.read, logs)), list(map(reader.read, test or ()))
+        except LogError as error:  # The reader knows the inputs as a command and conditions.
+            raise LogError(
+                re.sub(r"--(command|condition) \(\w+=\)", "--input", str(error))
+            ) from None
         logger.info("Fitting %s rows.", f"{sum(map(len, fitted)):,}")
         from ..physics.history import fit_history
 

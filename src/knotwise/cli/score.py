@@ -34,9 +34,9 @@ def score(
         if not hasattr(model, "score"):
             raise FileError(f"{model_file} holds a {model.kind}. Give a model from fit --save.")
         scored = [reader.read_for(model, path) for path in logs]
-        note_periods(model, scored)
         logger.info("Scoring.")
         errors = [model.score(log) for log in scored]
+        note_periods(model, scored)
         overall = model.score(scored) if len(scored) > 1 else errors[0]
     unit, each = model.labels.output.unit, list(zip(scored, errors, strict=True))
     if json:

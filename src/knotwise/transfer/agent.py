@@ -30,7 +30,8 @@ class Agent:
     def actions(self, observations: Array) -> Array:
         """Return the policy's actions, one row for each observation."""
         single = len(observations) == 1
-        actions = as_array(self.policy(observations[0] if single else observations), "An action")
+        answer = self.policy(observations[0] if single else observations)
+        actions = as_array(answer, "What the policy returns, which must be its actions alone,")
         if actions.size != len(observations) * self.channels:
             raise ArgumentError(
                 f"The policy gave actions of shape {actions.shape} for {len(observations)} "

@@ -182,7 +182,8 @@ def transfer_policy(
     method
         How to refine: by natural gradients, or by "sac", which is far slower and needs an extra.
     lookahead
-        The steps to simulate ahead at run time, through `set_state(env, observation)`.
+        The steps to simulate ahead at run time, through `set_state(env, observation)`. It needs
+        `critic`.
     prior, context
         Refine over actuators drawn from `prior`, so that the result suits the whole fleet, with
         a descriptor of each actuator as further input if `context` names one.
@@ -206,6 +207,13 @@ def transfer_policy(
     _check(policy, make_env, transitions, lookahead, calibrate, adaptive, effort_weight)
     if method not in get_args(Method):
         raise ArgumentError(f"method must be one of {get_args(Method)}, not {method!r}.")
+    if method == "sac" and make_env is None:
+        raise ArgumentError('method="sac" needs make_env, the simulator.')
+    if lookahead and critic is None:
+        raise ArgumentError(
+            "Look-ahead needs critic, the policy's value. On a few steps of reward alone it undoes "
+            "any policy that gives up reward now for more later."
+        )
 
     channels, used = len(transfer.models), 0
     agent = Agent(policy, critic, channels, effort_weight, transfer.residual)
@@ -251,8 +259,10 @@ def _check(
     for name, (count, most) in counts.items():
         if not isinstance(count, int | np.integer) or not 0 <= count <= most:
             raise ArgumentError(f"{name} must be a whole number from 0 to {most}, not {count!r}.")
-    if not 0.0 <= effort_weight < math.inf or 0 < calibrate < 6:
-        raise ArgumentError("effort_weight must be zero or more, and calibrate 0 or at least 6.")
+    if not 0.0 <= effort_weight < math.inf:
+        raise ArgumentError(f"effort_weight must be zero or more, not {effort_weight!r}.")
+    if 0 < calibrate < 6:
+        raise ArgumentError(f"calibrate must be 0 or at least 6, not {calibrate}.")
     if (transitions or lookahead) and make_env is None:
         raise ArgumentError("Refinement and look-ahead need make_env, the simulator.")
     if lookahead and adaptive:

@@ -9,7 +9,7 @@ from .._core.arrays import Array
 from .._core.errors import ArgumentError
 from .agent import Agent
 from .channels import Channels
-from .simulation import Batch, MakeEnv, checked_env
+from .simulation import Batch, MakeEnv, separate_envs
 
 SetState = Callable[[Any, Array], None]
 
@@ -43,7 +43,7 @@ class Lookahead:
     def __init__(
         self, make_env: MakeEnv, set_state: SetState, channels: int, steps: int, seed: int
     ) -> None:
-        self.envs = [checked_env(make_env, channels) for _ in range(CANDIDATES)]
+        self.envs = separate_envs(make_env, channels, CANDIDATES)
         self.set_state, self.steps, self.seed = set_state, steps, seed
         set_state(self.envs[0], np.asarray(self.envs[0].reset(seed=0)[0], dtype=np.float64))
         self.reset()

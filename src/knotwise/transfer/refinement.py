@@ -1,6 +1,7 @@
 """Learning a residual in the fitted world, and keeping it only if it helps."""
 
 import logging
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from .._core.threads import one_thread
 from . import gradient
 from .agent import Agent
 from .extras import needed
-from .simulation import MakeEnv, Robots, checked_env, episode_steps
+from .simulation import MakeEnv, Robots, episode_steps, separate_envs
 
 Method = Literal["gradient", "sac"]
 ROBOTS, VALIDATION_SHARE = 24, 0.16
@@ -25,19 +26,20 @@ def refine(
     seed: int,
     method: Method = "gradient",
 ) -> tuple[Agent, int]:
-    """Return the best of the agent and its checkpoints, and the transitions that this took."""
+    """Return the best of the plain inverse, the agent and its checkpoints, and the transitions."""
     train = gradient.train
     if method == "sac":
         needed("stable_baselines3", "sac")
         from . import sac
 
         train = sac.train
-    envs = [checked_env(make_env, agent.channels) for _ in range(ROBOTS)]
+    envs = separate_envs(make_env, agent.channels, ROBOTS)
     try:
         budget = round((1.0 - VALIDATION_SHARE) * transitions)
         checkpoints, trained = train(agent, robots, envs, budget, np.random.default_rng([seed, 0]))
+        starts = [replace(agent, residual=None), agent] if agent.residual else [agent]
         best, used = best_on_new_resets(
-            [agent, *checkpoints], robots, envs, transitions - trained, seed
+            [*starts, *checkpoints], robots, envs, transitions - trained, seed
         )
         return best, trained + used
     finally:

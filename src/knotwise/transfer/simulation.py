@@ -15,6 +15,17 @@ MakeEnv = Callable[[], Any]
 _LONGEST_EPISODE = 1000
 
 
+def separate_envs(make_env: MakeEnv, channels: int, count: int) -> list[Any]:
+    """Return `count` environments, and refuse a `make_env` that hands out the same one."""
+    envs = [checked_env(make_env, channels) for _ in range(count)]
+    if len({id(env.unwrapped) for env in envs}) < count:
+        raise ArgumentError(
+            "make_env returned the same environment twice. It must make a new one at each call, "
+            "because they are stepped side by side."
+        )
+    return envs
+
+
 def episode_steps(env: Any) -> int:
     """Return how long refinement lets an episode run."""
     return min(getattr(env.spec, "max_episode_steps", None) or _LONGEST_EPISODE, _LONGEST_EPISODE)

@@ -169,6 +169,10 @@ class History(Saved):
             "mixing": f"given, from {self.maps.shape[2]} channels" if self.mixed else "none",
         }
 
+    def __repr__(self) -> str:
+        lines = [f"  {heading}: {phrase}" for heading, phrase in self.summary().items()]
+        return "\n".join([f"History model of {self.labels.output}", *lines])
+
 
 def require_period(record: Record, dt: float | None) -> None:
     """Refuse a `record` at another period, since the filters count rows."""
