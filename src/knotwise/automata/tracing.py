@@ -67,7 +67,7 @@ def _follow(inside: Inside, start: complex, step: float) -> list[complex] | None
         if found is None:
             # The region is a speck, or the last corner is off the outline.
             if len(corners) == 1:
-                return [start + 2.0 * SHORTEST * 1j**turn for turn in range(4)]
+                return None
             corners.pop()
             last, curvature = 0.0, 0.0
             continue
