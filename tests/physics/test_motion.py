@@ -143,6 +143,17 @@ def test_a_fit_does_not_depend_on_units(model):
     assert_allclose(other.predict(converted(driven(1))), expected, atol=0.1)
 
 
+@pytest.mark.parametrize("rows", [-4, 2, 5])
+def test_a_force_logged_rows_early_or_late_gives_the_same_mechanism(model, rows):
+    def shifted(log):
+        return kw.Log(np.roll(log.command, -rows)[10:-10], log.output[10:-10], dt=DT)
+
+    late = kw.fit_motion(shifted(driven(0)))
+    assert late.delay == pytest.approx(rows * DT, abs=0.1 * DT)
+    assert late.friction(0.5) == pytest.approx(model.friction(0.5), rel=0.05)
+    assert late.score(shifted(driven(1))) < 0.02 * driven(1).output.std()
+
+
 def test_free_swings_give_the_laws_per_unit_of_inertia():
     free = kw.fit_motion([swing(2.0), swing(1.0)])
     assert free.forms[1] == "sine"
@@ -240,6 +251,10 @@ def test_the_command_fits_reports_and_scores(model, tmp_path, monkeypatch, capsy
         (lambda: kw.fit_motion(kw.Log(pushes(0), np.ones(1200))), "never changes"),
         (lambda: kw.fit_motion(kw.Log(np.ones(1200), driven(0).output)), "inertia="),
         (lambda: kw.fit_motion(kw.Log(-pushes(0), driven(0).output)), "sign"),
+        (lambda: kw.fit_motion(kw.Log(-pushes(0), driven(0).output, DT), inertia=2), "sign"),
+        (lambda: kw.fit_motion(driven(0), inertia=2000), "units of force"),
+        (lambda: kw.fit_motion(kw.Log(pushes(0), np.arange(1200) / 50 % 6.28)), "unwrap"),
+        (lambda: kw.fit_motion(kw.Log(pushes(0), pushes(1, 18000)[::15])), "than its noise"),
         (lambda: kw.fit_motion(driven(0), friction="sticky"), "one of auto"),
         (lambda: kw.fit_motion(driven(0), inertia=-1), "above zero"),
         (lambda: AXIS.simulate([0.0], warmup=[0.0, 0.0]), "warm-up rows"),

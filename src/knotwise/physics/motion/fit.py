@@ -16,7 +16,7 @@ from .friction import Friction
 from .model import Motion
 from .problem import Problem, Restoring, blank_model
 from .record import Record, gather
-from .stepping import INERTIA
+from .stepping import DELAY, INERTIA
 
 FrictionChoice = Literal["auto", "none", "viscous", "coulomb", "quadratic", "spline", "coupled"]
 RestoringChoice = Literal["auto", "none", "constant", "linear", "cubic", "sine", "spline"]
@@ -24,6 +24,10 @@ RestoringChoice = Literal["auto", "none", "constant", "linear", "cubic", "sine",
 _WEAK_WEIGHT = 1e-3
 _LEAST_INERTIA = 1e-6
 """As a share of the inertia that would take all of the logged force."""
+_MOST_SHIFT, _SHIFTED_SHARE = 100, 0.8
+"""The longest delay in rows, and the share of the imbalance that a whole-row shift may leave."""
+_POOR_SHARE = 0.1
+"""With this much of the force unexplained, the delay within one period is no guide."""
 
 
 @one_thread
@@ -61,7 +65,9 @@ def fit_motion(
     given = not isinstance(friction, str) or not isinstance(restoring, str)
     bounds = _inertia_bounds(record, inertia, given)
     problem = Problem(record, blank_model(record, friction), bounds, friction, restoring)
+    shift, problem = _aligned(problem)
     form, parameters = _weak_fit(problem)
+    _require_balance(problem, parameters, inertia is not None)
     if refine:
         best = refining.refine(problem, form, parameters)
         if friction == "auto":
@@ -70,10 +76,11 @@ def fit_motion(
     if inertia is None and bounds[0] < bounds[1] and parameters[INERTIA] < 2.0 * bounds[0]:
         raise FitError(
             f"The force in {record.source} does not accelerate the axis its own way. Check its "
-            "sign and its column, give inertia=, or use fit_actuator if the inertia is negligible."
+            "sign and its column. If the inertia is negligible, fit an actuator model instead."
         )
     return replace(
         problem.model(parameters),
+        delay=float(parameters[DELAY]) + shift * record.period,
         driven=inertia is not None or bounds[0] < bounds[1],
         forms=("coupled" if friction == "coupled" else form.names[0], form.names[1]),
         labels=replace(listed[0].labels, conditions=()),
@@ -120,3 +127,33 @@ def _weak_fit(problem: Problem) -> tuple[Form, Array]:
     if problem.restoring == "sine":
         return solve(problem.model(parameters).restoring.coefficients)
     return form, parameters
+
+
+def _aligned(problem: Problem) -> tuple[int, Problem]:
+    """Return the whole rows by which the force acts late, and `problem` with those taken out."""
+    record, parameters = problem.record, _weak_fit(problem)[1]
+    way = int(np.sign(parameters[DELAY]))
+    least, best = _SHIFTED_SHARE * problem.imbalance(parameters), (0, problem)
+    poor = _POOR_SHARE * problem.balance[:, -1, -1].sum()
+    # A longer shift could pass for a reversed sign, by half a swing.
+    for rows in range(1, min(int(record.timescale / record.period), _MOST_SHIFT) + 1):
+        if way * parameters[DELAY] < 0.99 * record.period and not (way and least > poor):
+            break
+        moved = replace(problem, record=record.delayed(way * rows))
+        parameters = _weak_fit(moved)[1]
+        if moved.imbalance(parameters) < least:
+            least, best = moved.imbalance(parameters), (way * rows, moved)
+    return best
+
+
+def _require_balance(problem: Problem, parameters: Array, given: bool) -> None:
+    """Refuse a fit that leaves most of the force unexplained, unless inertia dwarfs that force."""
+    gram, level = problem.balance.sum(axis=0), slice(-1 - problem.blank.restoring.basis.size, -1)
+    varying = gram[-1, -1] - gram[level, -1].sum() ** 2 / gram[level, level].sum()
+    inertial = gram[INERTIA, INERTIA] * parameters[INERTIA] ** 2
+    if varying > 0.0 and problem.imbalance(parameters) > max(0.5 * varying, 0.1 * inertial):
+        unit = " The inertia must be in units of force over acceleration." if given else ""
+        raise FitError(
+            f"The force in {problem.record.source} does not explain the motion. Check its sign "
+            f"and its column.{unit}"
+        )

@@ -15,21 +15,22 @@ from ...logs import Labels
 from ...splines import Spline
 from .friction import Friction
 from .shooting import settle
-from .stepping import Law, roll_out
+from .stepping import Law, delayed, roll_out
 
 _STEPS_PER_TIMESCALE, _MOST_STEPS = 30, 256
 _WARMUP_TIMESCALES = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Motion(Model):
     r"""An `inertia` that a force moves against `friction` and a `restoring` force.
 
     .. math:: J \ddot q + F(\dot q, q) + R(q) = u_k - d (u_k - u_{k-1}) / dt
 
-    The force :math:`u_k` is held for one period, and acts a `delay` d of up to a period late or
-    early. `timescale` is the time in which the velocity typically changes, and sets the
-    integrator's step. Times are in seconds, or in samples where `dt` is None.
+    The force :math:`u_k` is held for one period, and acts a `delay` d late or early. A delay
+    of over a period also shifts it by whole rows. `timescale` is the time in which the velocity
+    typically changes, and sets the integrator's step. Times are in seconds, or in samples where
+    `dt` is None.
     """
 
     kind: ClassVar[str] = "motion"
@@ -58,11 +59,18 @@ class Motion(Model):
         """The time between rows."""
         return 1.0 if self.dt is None else self.dt
 
+    @property
+    def _shift(self) -> float:
+        """The whole rows of `delay` that leave at most one period."""
+        rows = self.delay / self.period
+        return math.copysign(max(float(np.ceil(abs(rows))) - 1.0, 0.0), rows)
+
     @cached_property
     def law(self) -> Law:
         """The form that kernels take."""
         steps = math.ceil(min(_STEPS_PER_TIMESCALE * self.period / self.timescale, _MOST_STEPS))
-        clock = np.array([self.inertia, self.delay, self.period, steps], dtype=np.float64)
+        delay = self.delay - self._shift * self.period
+        clock = np.array([self.inertia, delay, self.period, steps], dtype=np.float64)
         return clock, *self.friction.compiled, self.restoring.table
 
     def simulate(
@@ -74,7 +82,8 @@ class Motion(Model):
         """Return the position in each row, just before that row's force acts.
 
         The position and velocity are those whose run best matches the end of `warmup`. Without
-        one, the axis starts at rest where the restoring force balances the first force.
+        one, the axis starts at rest where the restoring force balances the first force, or
+        at zero if there is no spring.
         """
         forces = as_signal(commands, "commands")
         measured = as_signal([] if warmup is None else warmup, "warmup", gaps=True)
@@ -89,6 +98,7 @@ class Motion(Model):
             self._require_driven()
         if not len(forces):
             return np.empty(0)
+        forces = delayed(forces, self._shift)
         forces = np.append(forces[0], forces)
         start, state = self._start(forces, measured)
         positions = np.full(len(forces) - 1, state[0])
@@ -123,18 +133,26 @@ class Motion(Model):
         return np.asarray(self.inertia * acceleration + resisting)
 
     def resample(self, dt: float) -> Self:
-        """Return the same mechanism with period `dt`. The delay stays within one period."""
+        """Return the same mechanism with period `dt`."""
         if self.dt is None:
             raise ArgumentError(
                 "This model's period is unknown. Fit it to a log with dt= or time=."
             )
-        dt = as_positive(dt, "dt")
-        return replace(self, dt=dt, delay=min(max(self.delay, -dt), dt))
+        return replace(self, dt=as_positive(dt, "dt"))
+
+    def __repr__(self) -> str:
+        inertia = f"inertia {self.inertia:.4g}" if self.driven else "per unit of inertia"
+        return (
+            f"Motion from {self.labels.command} to {self.labels.output}: {inertia}, "
+            f"friction {self.forms[0]}, restoring force {self.forms[1]}, delay {self.delay:.3g}"
+        )
 
     def _start(self, forces: Array, measured: Array) -> tuple[int, Array]:
         """Return the row that the run starts from, and the state there."""
         read = np.flatnonzero(~np.isnan(measured))
         if not len(read):
+            if self.forms[1] in ("none", "constant"):
+                return 0, np.zeros(2)
             return 0, np.array([self.restoring.inverse(forces[0]), 0.0])
         rows = self.timescale / self.period
         read = read[read >= read[-1] - max(_WARMUP_TIMESCALES * rows, WARMUP_ROWS)]

@@ -40,6 +40,11 @@ class Problem:
         """The Grams of the weak form, one for each fold."""
         return weak_balance(self.record, self.blank.law, self.size)
 
+    def imbalance(self, parameters: Array) -> float:
+        """Return the squares of the force that `parameters` leave unexplained in the weak form."""
+        terms = np.append(parameters, -1.0)
+        return float(terms @ self.balance.sum(axis=0) @ terms)
+
     @property
     def size(self) -> int:
         """The number of parameters."""

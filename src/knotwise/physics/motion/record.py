@@ -1,6 +1,6 @@
 """The logs of a fit on one grid, with the scales that the fit takes from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,9 +10,10 @@ from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Log
 from .filters import Filters, filters
+from .stepping import delayed
 
 FOLDS = 4
-_MIN_READINGS, _REST_TIMESCALES = 40, 8
+_MIN_READINGS, _MIN_STRETCH, _REST_ROWS, _REST_TIMESCALES = 100, 40, 40, 8
 _NOISE_SHARE = 0.05
 """The most that sensor noise may be of a filtered velocity or acceleration."""
 
@@ -46,6 +47,11 @@ class Record:
         """Return which of `FOLDS` equal parts of the record each of `rows` is in."""
         return FOLDS * rows // len(self.measured)
 
+    def delayed(self, rows: int) -> "Record":
+        """Return this record with each force `rows` later."""
+        parts = [delayed(self.forces[start + 1 : stop + 1], rows) for start, stop in self.stretches]
+        return replace(self, forces=np.concatenate([parts[0][:1], *parts]))
+
 
 def gather(logs: list[Log]) -> Record:
     """Return `logs` at the shortest of their periods."""
@@ -60,7 +66,7 @@ def gather(logs: list[Log]) -> Record:
 
 def _moving(record: Record) -> list[tuple[int, int]]:
     """Return the stretches without the middle of any long rest, which would fill whole folds."""
-    rows = max(int(_REST_TIMESCALES * record.timescale / record.period), _MIN_READINGS)
+    rows = max(int(_REST_TIMESCALES * record.timescale / record.period), _REST_ROWS)
     still = max(10.0 * record.noise, 1e-5 * np.ptp(record.positions))
     moving = []
     for start, stop in record.stretches:
@@ -79,6 +85,16 @@ def _record(forces: list[Array], measured: list[Array], dt: float | None, source
     if not any(np.ptp(stretch) for stretch in positions):
         raise FitError(f"The position in {source} never changes. Record the axis as it moves.")
     noise = _rms(np.concatenate([np.diff(stretch, 4) for stretch in positions])) / np.sqrt(70.0)
+    if max(stretch.std() for stretch in positions) < 2.0 * noise:
+        raise FitError(
+            f"The position in {source} moves no more than its noise. Use enough force to move the "
+            "axis, and check the output column."
+        )
+    if any(_wraps(stretch) for stretch in positions):
+        raise FitError(
+            f"The position in {source} jumps across its range in one row. If it is an angle or a "
+            "counter that wraps, unwrap it, as with numpy.unwrap. Otherwise check its column."
+        )
     narrow, _ = _quiet_filters(positions, noise, 1)
     wide, bend = _quiet_filters(positions, noise, 2)
     velocities = np.concatenate([_velocities(stretch, narrow) for stretch in positions])
@@ -99,6 +115,13 @@ def _record(forces: list[Array], measured: list[Array], dt: float | None, source
     )
 
 
+def _wraps(positions: Array) -> bool:
+    """Tell whether the position leaps from one end of its range to the other."""
+    steps = np.abs(np.diff(positions))
+    leaps = steps > 0.8 * np.ptp(positions)
+    return bool(leaps.any() and np.ptp(positions) > 20.0 * np.median(steps) > 0.0)
+
+
 def _stretches(logs: list[Log], dt: float | None) -> tuple[list[Array], list[Array]]:
     forces, measured = [], []
     for log in logs:
@@ -106,12 +129,13 @@ def _stretches(logs: list[Log], dt: float | None) -> tuple[list[Array], list[Arr
         grid = log.grid(dt)
         for start, stop in pairwise(grid.edges):
             read = start + np.flatnonzero(~np.isnan(grid.output[start:stop]))
-            if len(read) >= _MIN_READINGS:
+            if len(read) >= _MIN_STRETCH:
                 forces.append(grid.command[read[0] : read[-1] + 1])
                 measured.append(grid.output[read[0] : read[-1] + 1])
-    if not measured:
+    if sum(map(len, measured)) < _MIN_READINGS:
         raise FitError(
-            f"{sources(logs)} has no stretch of {_MIN_READINGS} readings. Record a longer log."
+            f"{sources(logs)} has under {_MIN_READINGS} rows in stretches of {_MIN_STRETCH} "
+            "readings or more. Record a longer log."
         )
     return forces, measured
 

@@ -153,3 +153,9 @@ def roll_out(
             for column in range(columns):
                 by_position[column] += 0.5 * step * by_velocity[column]
     return positions
+
+
+def delayed(forces: Array, rows: float) -> Array:
+    """Return `forces` a whole number of `rows` later, with the first and last held."""
+    sources = np.clip(np.arange(len(forces)) - rows, 0, len(forces) - 1)
+    return np.asarray(forces[sources.astype(np.int64)])
