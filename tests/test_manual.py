@@ -16,6 +16,7 @@ PAGES = [
     "docs/priors.md",
     "docs/adapting.md",
     "docs/tasks.md",
+    "docs/cells.md",
     "docs/comparing.md",
     "docs/predictive-control.md",
     "docs/history.md",

@@ -41,7 +41,7 @@ class Sphere:
         # The first mode is the mass. Rounding in its rate would leak over a long run.
         rates[0], vectors[:, 0] = 0.0, roots
         shapes = vectors / roots[:, None]
-        return rates, shapes * shapes[-1]
+        return np.asarray(rates, dtype=np.float64), shapes * shapes[-1]
 
     @property
     def rates(self) -> Array:

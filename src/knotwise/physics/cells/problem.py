@@ -6,12 +6,17 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, Indices
 from ..._core.solvers import solve_quadratic
 from ...splines import Basis, Spline
-from .model import Branch, Cell, Law, Load, Transport
+from .model import Branch, Cell
 from .records import Record
 from .responses import respond
+from .transport import Law, Load, Transport
+
+_SMOOTHINGS = 10.0 ** np.arange(-10.0, -0.5)
+_BEND, _RIDGE = 0.01, 1e-6
+"""The weights of a resistance's curvature beside its slope, and of its size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,43 +36,48 @@ class Layout:
         """The number of coefficients."""
         return self.curve.size + len(self.lags) * self.resistance.size
 
-    def design(self, record: Record, load: Load, start: float) -> Array:
+    def design(self, record: Record, load: Load) -> Array:
         """Return the response of each reading of `record` to each coefficient."""
-        surface = start + load.surface
-        functions = self.resistance.design(surface) / self.current
+        functions, rows = self.resistance.design(load.surface) / self.current, record.rows + 1
         drops = {law: functions * current[:, None] for law, current in load.currents.items()}
-        rows = record.rows if len(record.rows) < len(surface) else slice(None)
         lagged = [respond(drops[law], load.steps, seconds)[rows] for law, seconds in self.lags]
-        return np.hstack([self.curve.design(surface[rows]), *lagged])
+        return np.hstack([self.curve.design(load.surface[rows]), *lagged])
 
-    def split(self, coefficients: Array) -> tuple[Array, Array]:
-        """Return the open-circuit coefficients, and a row for each branch."""
+    def cell(self, coefficients: Array, transport: Transport) -> Cell:
+        """Return the cell that `coefficients` describe, with no start or noise of its own yet."""
         curve, rest = np.split(coefficients, [self.curve.size])
-        return curve, rest.reshape(len(self.lags), -1)
-
-    def cell(self, coefficients: Array, transport: Transport, start: float = 0.0) -> Cell:
-        """Return the cell that `coefficients` describe."""
-        curve, resistances = self.split(coefficients)
         branches = tuple(
             Branch(law, seconds, Spline(self.resistance, row / self.current))
-            for (law, seconds), row in zip(self.lags, resistances, strict=True)
+            for (law, seconds), row in zip(self.lags, rest.reshape(len(self.lags), -1), strict=True)
         )
-        return Cell(Spline(self.curve, curve), branches, transport, start)
+        return Cell(Spline(self.curve, curve), branches, transport, 0.0, self.current, 1.0)
 
-    def penalty(self, smoothing: Array, bends: Array) -> Array:
-        """Return the roughness of the curve and the resistances, weighted by their `smoothing`.
+    def penalty(self, smoothing: Array) -> Array:
+        """Return the roughness of the curve and the resistances, weighted by their `smoothing`."""
+        size, slope, bend = (_unit_gram(self.resistance, order) for order in range(3))
+        each, slowest = smoothing[1] * (slope + _BEND * bend), max(s for _, s in self.lags)
+        # A slow branch sees few independent swings of current, and could mimic the curve.
+        blocks = [(1.0 + 100.0 * s / slowest) * each + _RIDGE * size for _, s in self.lags]
+        return np.asarray(block_diag(smoothing[0] * _unit_gram(self.curve, 2), *blocks))
 
-        `bends` eases the penalty over equal parts of the range, for the knees of a cell.
-        """
+    def best_penalty(self, design: Array, target: Array, folds: Indices) -> Array:
+        """Return the penalty under which the other rows best predict each of the `folds`."""
+        joined = np.column_stack([design, target])
+        parts = [(rows := joined[folds == fold]).T @ rows for fold in np.unique(folds)]
+        whole = np.sum(parts, axis=0)
 
-        def rough(basis: Basis, order: int) -> Array:
-            middles = (np.arange(basis.cells) + 0.5) / basis.cells
-            weights = bends[(middles * len(bends)).astype(np.int64)]
-            return basis.gram(order, weights) * (basis.high - basis.low) ** (2 * order - 1)
+        def error(smoothing: Array) -> float:
+            penalty, total = self.penalty(smoothing), 0.0
+            for part in parts:
+                kept = whole - part
+                solved = np.append(self.solve(kept[:-1, :-1] + penalty, kept[-1, :-1]), -1.0)
+                total += solved @ part @ solved
+            return total
 
-        each = rough(self.resistance, 2) * BEND + rough(self.resistance, 1)
-        each = smoothing[1] * each + RIDGE * rough(self.resistance, 0)
-        return np.asarray(block_diag(smoothing[0] * rough(self.curve, 2), *[each] * len(self.lags)))
+        best = np.array([1e-7, 1e-4])
+        for which in np.eye(2, dtype=bool)[::-1]:
+            best = min((np.where(which, weight, best) for weight in _SMOOTHINGS), key=error)
+        return self.penalty(best)
 
     @cached_property
     def _limits(self) -> tuple[Array, Array]:
@@ -90,5 +100,5 @@ class Layout:
         return solve_quadratic(gram + ridge, moment, rows, lower, upper)[0]
 
 
-BEND = 0.01
-RIDGE = 1e-6
+def _unit_gram(basis: Basis, order: int) -> Array:
+    return Basis(0.0, 1.0, basis.cells).gram(order)

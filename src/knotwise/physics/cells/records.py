@@ -9,8 +9,8 @@ from ..._core.arrays import Array, Indices
 from ..._core.errors import FitError, LogError
 from ..._model import require_one_output, sources
 from ...logs import Log
-from .model import charge_passed
 from .responses import respond
+from .transport import charge_passed
 
 _FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
 _MOST_READINGS = 40_000

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import expm
+from scipy.signal import lfilter
+
+import knotwise as kw
+from cells import pybamm_solver
+from knotwise.physics import cells
+from knotwise.physics.cells.parameter_sets import import_pybamm
+
+
+def drive(seed, charge, rows=1500):
+    """Return a log of a cell with one RC pair."""
+    rng = np.random.default_rng(seed)
+    amperes = rng.normal(-1.0, 2.0, rows // 10).repeat(10)
+    held = charge + (np.cumsum(amperes) - amperes) / 2500
+    pole = np.exp(-1 / 12)
+    volts = 3.2 + 0.6 * held + 0.3 * held**2 + (0.04 - 0.01 * held) * amperes
+    volts += lfilter([0, 0.02 * (1 - pole)], [1, -pole], amperes)
+    return kw.Log(amperes, volts + rng.normal(0, 5e-4, rows), dt=1.0)
+
+
+@pytest.fixture
+def pybamm():
+    try:
+        return import_pybamm()
+    except kw.ArgumentError:
+        pytest.skip("needs the pybamm extra")
+
+
+def test_a_cell_from_logs_at_two_charges_predicts_a_third_and_reloads(tmp_path):
+    cell, test = kw.fit_cell([drive(0, 1.0), drive(1, 0.7)]), drive(2, 0.9)
+    assert cell.score(test) < 0.003
+    cell.save(tmp_path / "cell.json")
+    assert_array_equal(kw.load(tmp_path / "cell.json").predict(test), cell.predict(test))
+
+
+def test_current_of_the_wrong_sign_is_refused():
+    log = drive(0, 1.0)
+    with pytest.raises(kw.FitError, match="negate the current"):
+        kw.fit_cell(kw.Log(-log.command, log.output, dt=1.0))
+
+
+def test_diffusion_matches_a_matrix_exponential_and_keeps_its_mass():
+    rng, sphere = np.random.default_rng(0), cells.Sphere(5)
+    time, inflow = np.cumsum(10 ** rng.uniform(-6, 1, 30)), rng.normal(size=30)
+    system = np.zeros((7, 7))
+    for face in range(1, 5):
+        system[face - 1 : face + 1, face - 1 : face + 1] += np.array([[-1, 1], [1, -1]]) * face**2
+    system[:5] *= 3 / 5 / 40.0 / sphere.volumes[:, None]
+    system[4, 5], system[5, 6] = 1 / sphere.volumes[-1], 1.0
+    state = np.zeros(5)
+    for step, now, change in zip(np.diff(time), inflow, np.diff(inflow), strict=False):
+        state = (expm(system * step) @ [*state, now, change / step])[:5]
+    last = sphere.concentrations(inflow, 40.0, time=time)[-1]
+    assert_allclose(last, state, atol=1e-9)
+    assert_allclose(last @ sphere.volumes, np.trapezoid(inflow, time), atol=1e-11)
+
+
+def test_response_features_recover_a_forcing_over_uneven_steps():
+    rng = np.random.default_rng(0)
+    time, features, levels = np.cumsum(rng.random(80)), rng.normal(size=(80, 2)), [2.0]
+    for pole, row in zip(np.exp(-np.diff(time) / 3.0), features, strict=False):
+        levels.append(pole * levels[-1] + (1 - pole) * (1.0 + row @ [0.5, -2.0]))
+    response = cells.response_features(features, 3.0, time=time, forcing=np.ones(80), start=2.0)
+    assert_allclose(cells.fit_response([response], [levels]), [0.5, -2.0])
+
+
+@pytest.mark.parametrize("name", ["Chen2020", "Marquis2019"])
+def test_the_particle_cell_matches_pybamm(pybamm, name):
+    time = np.arange(301.0)
+    amperes = -0.6 + 0.4 * np.sin(time / 20)
+    expected = pybamm_solver(name, time, amperes, 1e-8)()
+    assert_allclose(cells.from_pybamm(name).simulate(amperes, 1.0), expected, atol=1e-5)
+
+
+def test_a_varying_diffusivity_is_refused_by_name(pybamm):
+    with pytest.raises(kw.ArgumentError, match="Negative particle diffusivity"):
+        cells.from_pybamm("Ecker2015")
+
+
+def test_a_batch_row_is_fitted_back_and_loose_parameters_are_named(pybamm):
+    cell, amperes = cells.from_pybamm(), drive(0, 1.0).command - 2.0
+    name = "positive.diffusion_time"
+    volts = cell.simulate_batch(amperes, 1.0, parameters={name: [3000.0, 5000.0]})[1]
+    log = kw.Log(amperes, volts, dt=1.0)
+    fit = cells.fit_particle(cell, log, [name])
+    assert fit.cell.parameters[name] == pytest.approx(5000.0, rel=1e-3)
+    assert not fit.unidentified
+    assert "negative.diffusion_time" in cells.fit_particle(cell, log[:100]).unidentified
