@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .._core.extras import needed
 from .._core.threads import one_thread
 from . import gradient
 from .agent import Agent
-from .extras import needed
 from .simulation import MakeEnv, Robots, episode_steps, separate_envs
 
 Method = Literal["gradient", "sac"]

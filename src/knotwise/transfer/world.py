@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.extras import needed
 from ..actuators import Actuator, Prior
 from .context import Context
-from .extras import needed
 
 
 def with_actuators(

@@ -1,7 +1,6 @@
 """A `ParticleCell` from a PyBaMM parameter set."""
 
 import os
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg import solve_banded
 
 from ..._core.arrays import Array
 from ..._core.errors import ArgumentError
+from ..._core.extras import needed
 from ...splines import Basis, Spline
 from ...splines.basis import MAX_CELLS
 from .diffusion import Sphere
@@ -21,12 +21,7 @@ _BASIS = Basis(0.0, 1.0, MAX_CELLS)
 def import_pybamm() -> Any:
     """Return PyBaMM, with its telemetry off."""
     os.environ["PYBAMM_DISABLE_TELEMETRY"] = "true"
-    try:
-        return import_module("pybamm")
-    except ImportError:
-        raise ArgumentError(
-            'This needs PyBaMM. In the folder of knotwise, run: pip install ".[pybamm]"'
-        ) from None
+    return needed("pybamm", "pybamm")
 
 
 def from_pybamm(parameters: Any = "Chen2020", shells: int = 20) -> ParticleCell:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from .._core.errors import ArgumentError
+from .errors import ArgumentError
 
 
 def needed(module: str, extra: str) -> Any:
