@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from .cell import cell
 from .compare import compare
 from .errors import explained
 from .excite import excite
@@ -40,6 +41,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     compare,
     history,
     motion,
+    cell,
     plan,
 )
 for command in _COMMANDS:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _VIEWS = {
     "actuator": ".actuator.views",
     "motion": ".motion.views",
+    "cell": ".cell.views",
     "history": ".history.views",
     "prior": ".prior.views",
     "timeline": ".timeline.views",

@@ -6,43 +6,34 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
-from ..._model import Logs, as_logs
+from ..._model import Logs
 from ...logs import Log
 from ...physics.motion import Motion, fit_motion
 from ...physics.motion.forms import KNEE
-from .. import accuracy, runs
+from .. import accuracy, laws, runs
 from ..comparison import Fit, compare
-from ..figures import FAINT, MODEL, WIDTH, name_axes, picture
+from ..figures import FAINT, MODEL, name_axes
 from ..page import Headline, Page, Section
-from ..text import quantity
 from . import words
 
-_LAWS_HEIGHT, _RUN_HEIGHT, _POINTS = 3.2, 3.7, 400
+_POINTS = 400
 
 
 def draw(figure: Figure, model: Motion, logs: Logs | None) -> None:
     """Draw the laws, over the free run of any `logs`."""
-    free_runs = [] if logs is None else runs.free_runs(model, as_logs(logs))
-    shown = runs.views(free_runs) if free_runs else []
-    heights = [_LAWS_HEIGHT, *([_RUN_HEIGHT * len(shown)] if shown else [])]
-    figure.set_size_inches(WIDTH, sum(heights))
-    grid = figure.add_gridspec(len(heights), height_ratios=heights)
-    _draw_laws(figure.add_subfigure(grid[0]), model)
-    if shown:
-        runs.draw_runs(figure.add_subfigure(grid[1]), shown, model.labels)
+    laws.draw(figure, partial(_draw_laws, model=model), model, logs)
 
 
 def describe(model: Motion, logs: Logs | None, test: Logs | None, refit: Fit | None = None) -> Page:
     """Return the page of `model`, which was fitted to `logs`."""
-    fitted = as_logs([] if logs is None else logs)
-    tests = [] if test is None or test in ([], ()) else as_logs(test)
+    fitted, tests = laws.fitted_and_tests(logs, test)
     forced = any(np.ptp(log.command) for log in fitted)
     fit = partial(fit_motion, inertia=model.inertia if model.driven and not forced else None)
     linear = partial(fit, friction="viscous", restoring="linear")
     refit = refit or (None if "given" in model.forms else fit)
     comparison = compare(model, fitted, tests, refit, linear)
     passive = model.friction.passivity().passive
-    laws = (
+    text = (
         "The friction at each velocity, the power that it absorbs, and the restoring force. "
         "Passivity is decided from the law's polynomial pieces, at every speed and not only "
         "those drawn."
@@ -58,7 +49,7 @@ def describe(model: Motion, logs: Logs | None, test: Logs | None, refit: Fit | N
         cautions=[*accuracy.cautions(comparison), *_cautions(model, fitted, tests)],
         sections=[
             Section("Summary", facts=words.facts(model)),
-            Section("Laws", laws, picture(lambda figure: _draw_laws(figure, model), _LAWS_HEIGHT)),
+            laws.section("Laws", text, partial(_draw_laws, model=model)),
             accuracy.prediction_section(model, comparison, "a mass, a damper and a spring"),
             accuracy.residual_section(model, comparison),
             accuracy.logs_section(fitted, tests),
@@ -92,11 +83,4 @@ def _cautions(model: Motion, logs: list[Log], tests: list[Log]) -> Iterator[str]
             "The friction law is shaped to stop drift at the speeds that these logs dwell at. For "
             "the physical curve, feed-forward or other speeds, fit with the spline friction law."
         )
-    seen, tested = runs.readings(logs), runs.readings(tests or logs)
-    low, high, margin = seen.min(), seen.max(), 0.02 * np.ptp(seen)
-    if outside := np.count_nonzero((tested < low - margin) | (tested > high + margin)):
-        yield (
-            f"{outside:,} test readings lie outside the fitted {quantity(low)} to "
-            f"{quantity(high, model.labels.output.unit)}, where the restoring force is an "
-            "extrapolation."
-        )
+    yield from laws.extrapolation(model, logs, tests, "the restoring force")

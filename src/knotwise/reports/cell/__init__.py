@@ -1,0 +1,1 @@
+"""The drawings and words for a battery cell."""
