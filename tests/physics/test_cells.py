@@ -36,6 +36,13 @@ def test_a_cell_from_logs_at_two_charges_predicts_a_third_and_reloads(tmp_path):
     assert_array_equal(kw.load(tmp_path / "cell.json").predict(test), cell.predict(test))
 
 
+def test_a_run_that_clearly_starts_fuller_than_any_fitted_log_is_believed():
+    cell = kw.fit_cell([drive(0, 0.9), drive(1, 0.7)])
+    fuller = drive(2, 1.0)
+    start = cell.start(fuller.command, fuller.output[:20])
+    assert start.charge - cell.start_charge == pytest.approx(0.1 * 2500 / 3600, rel=0.2)
+
+
 def test_current_of_the_wrong_sign_is_refused():
     log = drive(0, 1.0)
     with pytest.raises(kw.FitError, match="negate the current"):

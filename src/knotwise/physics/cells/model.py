@@ -110,7 +110,7 @@ class Cell(Model):
             load = self.transport.load(currents[: len(volts)], steps, start)
             return (self.voltages(load) - volts)[read] / self.noise
 
-        return find_start(errors, self.charge_range, self.typical_current)
+        return find_start(errors, self.charge_range, self.start_charge, self.typical_current)
 
     def voltages(self, load: Load) -> Array:
         """Return the voltages under `load`."""

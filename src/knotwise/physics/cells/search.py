@@ -131,7 +131,7 @@ class Search:
     def _lags(self) -> list[tuple[Law, float]]:
         """Return branches about a factor of four apart, which together stand for any slow lag."""
         shortest = min(record.dt for record in self.records) / 2.0
-        longest = max(self.duration / 30.0, shortest)
+        longest = max(self.duration / 8.0, shortest)
         count = min(1 + round(np.log2(longest / shortest) / 2.0), 8)
         times = [0.0, *np.geomspace(shortest, longest, count).tolist()]
         laws: dict[Law, int] = {"ohmic": len(times), "charging": 3, "discharging": 3}
