@@ -13,6 +13,7 @@ from ._core.arrays import Array
 from ._core.errors import ArgumentError, LogError
 from ._core.files import Saved
 from .logs import Labels, Log
+from .logs.labels import fold
 
 Conditions = Mapping[str, ArrayLike]
 Logs = Log | Sequence[Log]
@@ -95,6 +96,20 @@ def as_logs(logs: Logs) -> list[Log]:
             "Expected a Log or a list of them. Make one with read_log or Log(command, output)."
         )
     return [log for log in listed if isinstance(log, Log)]
+
+
+def as_pooled_logs(logs: Logs) -> list[Log]:
+    """Return the logs of one fit, and refuse any whose headings give different units."""
+    listed = as_logs(logs)
+    for role in ("command", "output"):
+        labels = [(getattr(log.labels, role), log.source) for log in listed]
+        units = {fold(label.unit): f"{label} in {name}" for label, name in labels if label.unit}
+        if len(units) > 1:
+            raise LogError(
+                f"The logs have different units: {' and '.join(units.values())}. Convert them to "
+                "one, or give them the same heading if they are the same."
+            )
+    return listed
 
 
 def sources(logs: Sequence[Log]) -> str:

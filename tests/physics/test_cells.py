@@ -49,6 +49,33 @@ def test_current_of_the_wrong_sign_is_refused():
         kw.fit_cell(kw.Log(-log.command, log.output, dt=1.0))
 
 
+def test_logs_that_cannot_show_a_cell_are_refused():
+    log = drive(0, 1.0)
+    with pytest.raises(kw.FitError, match="is negative"):
+        kw.fit_cell(kw.Log(log.output, log.command, dt=1.0))
+    with pytest.raises(kw.FitError, match="hardly changes"):
+        kw.fit_cell(kw.Log(1e-3 * log.command - 1.0, log.output, dt=1.0))
+
+
+@pytest.mark.parametrize("fit", [kw.fit_actuator, kw.fit_cell, kw.fit_motion])
+def test_logs_in_different_units_are_not_pooled(fit, tmp_path):
+    log, logs = drive(0, 1.0), []
+    for unit in ("A", "mA"):
+        rows, path = np.column_stack([log.command, log.output]), tmp_path / f"{unit}.csv"
+        np.savetxt(path, rows, delimiter=",", header=f"i ({unit}),v (V)", comments="")
+        logs.append(kw.read_log(path, command="i", output="v", dt=1.0))
+    with pytest.raises(kw.LogError, match=r"different units: i \(A\) in .* i \(mA\) in"):
+        fit(logs)
+
+
+def test_a_run_far_outside_the_fitted_charges_is_flagged(caplog):
+    cell = kw.fit_cell(drive(0, 1.0))
+    cell.predict(drive(0, 1.0))
+    assert not caplog.text
+    cell.simulate(np.full(4000, -1.0))
+    assert "outside the fitted charges" in caplog.text
+
+
 def test_diffusion_matches_a_matrix_exponential_and_keeps_its_mass():
     rng, sphere = np.random.default_rng(0), cells.Sphere(5)
     time, inflow = np.cumsum(10 ** rng.uniform(-6, 1, 30)), rng.normal(size=30)

@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.arrays import Range, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
-from ..._model import Logs, as_logs, sources
+from ..._model import Logs, as_pooled_logs, sources
 from ...logs import Log
 from ...splines import Basis
 from ..mechanics import Mechanics
@@ -69,7 +69,7 @@ def fit_actuator(
     ):
         if value not in choices:
             raise ArgumentError(f"{name} must be one of {choices}, not {value!r}.")
-    listed = as_logs(logs)
+    listed = as_pooled_logs(logs)
     known = None if saturation is None else as_range(saturation, "saturation")
     if mechanics is not None:
         if (

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from ..._core.threads import one_thread
-from ..._model import Logs, as_logs, sources
+from ..._model import Logs, as_pooled_logs, sources
 from .model import Cell
 from .records import Record, as_records, rough_starts
 from .search import Search
@@ -25,14 +25,15 @@ def fit_cell(logs: Logs) -> Cell:
     FitError
         If the logs are too short, pass no charge, or count discharge as positive.
     """
-    listed = as_logs(logs)
+    listed = as_pooled_logs(logs)
     records = as_records(listed)
     search = _search(records, sources(listed))
     # Even at a low weight, such a record alone would shape the charges that no other reaches.
     if len(kept := search.agreeing()) < len(records):
-        message = "Left out %d of the %d stretches of %s, which contradict the others."
         logging.getLogger("knotwise").warning(
-            message, len(records) - len(kept), len(records), sources(listed)
+            "Left out rows of %s, which contradict the others. Check their sign and units. "
+            "A score on these logs still counts them.",
+            ", ".join(dict.fromkeys(r.source for r in records if r not in kept)),
         )
         search = _search(kept, sources(listed))
     periods = [log.dt for log in listed if log.dt]

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from scipy.special import expit, logit
 
 from ..._core.arrays import Array
-from ..._core.errors import ArgumentError, LogError
+from ..._core.errors import ArgumentError, FitError, LogError
 from ..._core.threads import one_thread
 from ..._model import as_logs, require_one_output
 from ...logs import Log
@@ -20,6 +20,8 @@ _PRIOR_SPREAD, _WIDEST_SPREAD = 2.0, 0.1
 _LEAST_NOISE = 1e-4
 """In volts. No cycler reads better, so a noiseless log does not count as settling everything."""
 _ROUNDS = 3
+_WORST_ERROR = 0.5
+"""In volts. An error above this and above the whole swing of the log is no fit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,14 @@ def fit_particle(
         found = least_squares(misfits, shifts, bounds=(-10.0, 10.0))
         shifts = found.x
     left, slopes = found.fun[: -len(names)], np.asarray(found.jac)[: -len(names)]
+    rmse = float(np.sqrt(np.mean(left**2)))
+    if rmse > max(float(np.ptp(log.output[read])), _WORST_ERROR):
+        raise FitError(
+            f"No such cell comes near {log.source}. Give amperes with charging positive, and volts."
+        )
     precision = slopes.T @ slopes / _noise(left) ** 2 + np.eye(len(names)) / _PRIOR_SPREAD**2
     spreads = dict(zip(names, np.sqrt(np.linalg.inv(precision).diagonal()).tolist(), strict=True))
-    return ParticleFit(_shifted(cell, names, shifts), float(np.sqrt(np.mean(left**2))), spreads)
+    return ParticleFit(_shifted(cell, names, shifts), rmse, spreads)
 
 
 def _shifted(cell: ParticleCell, names: list[str], shifts: Array) -> ParticleCell:

@@ -1,5 +1,6 @@
 """A battery cell learned from logs: current in, voltage out."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
@@ -16,6 +17,9 @@ from .stepping import as_steps
 from .transport import Law, Load, Start, Transport
 from .warmup import find_start
 
+_FAR_OUT = 0.75
+"""From the middle of the fitted charges, as a share of their range."""
+
 
 @dataclass(frozen=True, eq=False)
 class Branch:
@@ -30,7 +34,7 @@ class Branch:
             as_positive(self.time_constant, "time_constant")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cell(Model):
     r"""An `open_circuit` curve :math:`U` and resistances :math:`R_j`, over surface charge.
 
@@ -92,7 +96,13 @@ class Cell(Model):
         else:
             start = Start(float(as_signal([charge], "charge")[0]))
         steps = as_steps(len(currents), self.dt or 1.0, time)
-        return self.voltages(self.transport.load(currents, steps, start))
+        load, (low, high) = self.transport.load(currents, steps, start), self.charge_range
+        if np.abs(load.surface - (low + high) / 2.0).max() > _FAR_OUT * (high - low):
+            logging.getLogger("knotwise").warning(
+                "This run goes far outside the fitted charges, where the voltage is a guess. "
+                "Check the current's sign and unit, or fit a longer log."
+            )
+        return self.voltages(load)
 
     def start(
         self, commands: ArrayLike, warmup: ArrayLike | None, *, time: ArrayLike | None = None
@@ -138,3 +148,10 @@ class Cell(Model):
         if self.dt is None:
             raise ArgumentError("This cell's period is unknown. Fit it from logs with dt or time.")
         return replace(self, dt=as_positive(dt, "dt"))
+
+    def __repr__(self) -> str:
+        empty, full = self.open_circuit(self.charge_range)
+        return (
+            f"Cell from {self.labels.command} to {self.labels.output}: open circuit {empty:.4g} to "
+            f"{full:.4g} over a charge of {self.charge_range[1]:.4g}, fitted to {self.noise:.2g}"
+        )

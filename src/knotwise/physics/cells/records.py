@@ -13,6 +13,7 @@ from .responses import respond
 from .transport import charge_passed
 
 _FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
+_LEAST_SWING = 0.1
 _MOST_READINGS = 40_000
 """Beyond this, every current still drives the model, but only some readings are fitted."""
 
@@ -25,6 +26,7 @@ class Record:
     dt: float
     rows: Indices
     volts: Array
+    source: str
 
     @property
     def steps(self) -> Array:
@@ -48,7 +50,8 @@ def as_records(logs: list[Log]) -> list[Record]:
             rows = rows[(chance.random(len(rows)) < share) | (np.arange(len(rows)) < 200)]
             if len(rows) >= _FEWEST_IN_RECORD:
                 currents = grid.command[start:stop].copy()
-                records.append(Record(currents, log.dt or 1.0, rows, grid.output[start + rows]))
+                volts = grid.output[start + rows]
+                records.append(Record(currents, log.dt or 1.0, rows, volts, log.source))
     if (count := sum(len(record.rows) for record in records)) < _FEWEST_READINGS:
         raise FitError(
             f"{sources(logs)} has {count} usable readings, and a cell needs {_FEWEST_READINGS}. "
@@ -58,6 +61,17 @@ def as_records(logs: list[Log]) -> list[Record]:
         raise FitError(
             f"No current moves the voltage in {sources(logs)}. Check the columns, or record a "
             "charge or a discharge."
+        )
+    if np.quantile(np.concatenate([r.volts for r in records]), 0.05) < 0.0:
+        raise FitError(
+            f"The voltage in {sources(logs)} is negative. The command must be the current, and the "
+            "output the voltage."
+        )
+    currents = np.concatenate([record.currents for record in records])
+    if np.ptp(currents) < _LEAST_SWING * np.abs(currents).max():
+        raise FitError(
+            f"The current in {sources(logs)} hardly changes, so resistance cannot be told from "
+            "open-circuit voltage. Add a log with pulses or rests."
         )
     return records
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Array, Range, as_positive, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
-from ..._model import Logs, as_logs
+from ..._model import Logs, as_pooled_logs
 from . import refining
 from .detailing import detail
 from .forms import Form, joined
@@ -60,7 +60,7 @@ def fit_motion(
         _check_choice("friction", friction, get_args(FrictionChoice), "a Friction")
     if not callable(restoring):
         _check_choice("restoring", restoring, get_args(RestoringChoice), "a function")
-    listed = as_logs(logs)
+    listed = as_pooled_logs(logs)
     record = gather(listed)
     given = not isinstance(friction, str) or not isinstance(restoring, str)
     bounds = _inertia_bounds(record, inertia, given)
