@@ -133,7 +133,7 @@ def test_each_format_is_written_and_replaces_itself(run, flags, files, fact, val
         ("--out main.c", "Cannot write to the folder"),
         ("--to px4 --slew 1", "--slew does not go with"),
         ("--to linear", "--at"),
-        ("--to linear --at nan", "finite"),
+        ("--to linear --at nan", "in the logged range"),
         ("--to csv --rows 1", "rows must be"),
         ("--to ardupilot --spin 15 95", "between 0 and 1"),
         ("--slew 0", "above zero"),
