@@ -1,10 +1,13 @@
 """Files saved by a release must open, whole, in every later one. Never rewrite these fixtures."""
 
+import contextlib
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import knotwise as kw
@@ -37,3 +40,26 @@ def test_a_saved_file_of_each_kind_still_predicts_the_same(kind):
     expected = json.loads((FOLDER / "expected.json").read_text())[kind]
     assert np.ptp(expected) > 0
     assert_allclose(np.ravel(USES[kind](saved)), expected, rtol=1e-7, atol=1e-9)
+
+
+WRONG = st.sampled_from([None, 0, -1, 10**9, "text", [], [1], {}])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", USES)
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(data=st.data())
+def test_one_wrong_value_never_gives_a_traceback(kind, tmp_path_factory, data):
+    document = json.loads((FOLDER / f"{kind.replace(' ', '_')}.json").read_text())
+    inner = document
+    while True:
+        keys = list(inner) if isinstance(inner, dict) else range(len(inner))
+        parent, key = inner, data.draw(st.sampled_from(keys))
+        inner = parent[key]
+        if not (isinstance(inner, dict | list) and inner and data.draw(st.integers(0, 3))):
+            break
+    parent[key] = data.draw(WRONG)
+    path = tmp_path_factory.getbasetemp() / "damaged.json"
+    path.write_text(json.dumps(document))
+    with contextlib.suppress(kw.KnotwiseError):
+        assert len(USES[kind](kw.load(path)))
