@@ -13,7 +13,7 @@ from ._core.arrays import Array
 from ._core.errors import ArgumentError, LogError
 from ._core.files import Saved
 from .logs import Labels, Log
-from .logs.labels import fold
+from .logs.labels import Label, fold
 
 Conditions = Mapping[str, ArrayLike]
 Logs = Log | Sequence[Log]
@@ -101,8 +101,12 @@ def as_logs(logs: Logs) -> list[Log]:
 def as_pooled_logs(logs: Logs) -> list[Log]:
     """Return the logs of one fit, and refuse any whose headings give different units."""
     listed = as_logs(logs)
-    for role in ("command", "output"):
-        labels = [(getattr(log.labels, role), log.source) for log in listed]
+    roles: dict[object, list[tuple[Label, str]]] = {}
+    for log in listed:
+        signals = [(0, log.labels.command), (1, log.labels.output)]
+        for role, label in [*signals, *((fold(c.name), c) for c in log.labels.conditions)]:
+            roles.setdefault(role, []).append((label, log.source))
+    for labels in roles.values():
         units = {fold(label.unit): f"{label} in {name}" for label, name in labels if label.unit}
         if len(units) > 1:
             raise LogError(

@@ -57,7 +57,9 @@ def test_logs_that_cannot_show_a_cell_are_refused():
         kw.fit_cell(kw.Log(1e-3 * log.command - 1.0, log.output, dt=1.0))
 
 
-@pytest.mark.parametrize("fit", [kw.fit_actuator, kw.fit_cell, kw.fit_motion])
+@pytest.mark.parametrize(
+    "fit", [kw.fit_actuator, kw.fit_cell, kw.fit_motion, kw.fit_history, kw.learn_prior]
+)
 def test_logs_in_different_units_are_not_pooled(fit, tmp_path):
     log, logs = drive(0, 1.0), []
     for unit in ("A", "mA"):

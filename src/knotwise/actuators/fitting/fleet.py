@@ -12,7 +12,7 @@ import numpy as np
 from ..._core.arrays import Array, Mask, Range, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
-from ..._model import as_logs
+from ..._model import as_pooled_logs
 from ...logs import Log
 from ...splines import Basis
 from ..mixture import Mixture, neighbours, smooth_covariance
@@ -44,7 +44,7 @@ def learn_prior(
     `dynamics` and `saturation` are as for `fit_actuator`. `models` are the units' own fits, if
     you have them already. Of more than 200 logs, 200 evenly spread ones are used.
     """
-    listed = as_logs(logs)
+    listed = as_pooled_logs(logs)
     if len(listed) < 2 or (models is not None and len(models) != len(listed)):
         raise ArgumentError("A prior needs a list of two or more logs, and as many models if any.")
     chosen = np.linspace(0, len(listed) - 1, min(len(listed), MAX_UNITS)).round().astype(int)

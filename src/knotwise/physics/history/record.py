@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._core.arrays import Array, as_array, as_positive, as_signal, frozen
 from ..._core.errors import ArgumentError, LogError
+from ..._model import as_pooled_logs
 from ...logs import Label, Labels, Log
 from ...logs.labels import joined
 
@@ -77,6 +78,8 @@ def as_records(records: Records, labels: Labels | None = None) -> list[Record]:
         raise ArgumentError(
             "Expected a Record, a Log or a list of them. Make one with Record(inputs, outputs)."
         )
+    if logs := [part for part in parts if isinstance(part, Log)]:
+        as_pooled_logs(logs)
     labels = labels or parts[0].labels
     return [
         record
