@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from ..reports.cell.words import facts, figures
 from . import options
-from .fit import Save, Tests
 from .learning import learn
 from .reading import Reader
 
@@ -19,8 +18,8 @@ def cell(
     output: options.Output = None,
     time: options.Time = None,
     dt: options.Period = None,
-    test: Tests = None,
-    save: Save = None,
+    test: options.Tests = None,
+    save: options.Save = None,
     report: options.Report = None,
     json: options.Json = False,
     time_unit: options.TimeUnit = None,

@@ -3,15 +3,14 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ArgumentError
 from ..reports import report as make_report
 from ..reports.text import UNLIKE_FLEET, quantity
 from . import options
 from .destinations import MODEL, REPORT, check_destinations
+from .learning import errors_of, note_fitted_tests, phrased
 from .messages import say, show, show_json
 from .progress import logger, working
 from .reading import Reader, note_periods, read_prior
@@ -19,12 +18,6 @@ from .writing import write, write_model
 
 if TYPE_CHECKING:
     from ..actuators import Actuator, Prior
-
-
-Tests = Annotated[
-    list[Path] | None, typer.Option(metavar="LOG", help="A log to test on, not fit. Repeatable.")
-]
-Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the model as JSON.")]
 
 
 def fit(
@@ -38,8 +31,8 @@ def fit(
     dynamics: options.Structure = None,
     saturation: options.Saturation = None,
     prior: options.PriorFile = None,
-    test: Tests = None,
-    save: Save = None,
+    test: options.Tests = None,
+    save: options.Save = None,
     report: options.Report = None,
     json: options.Json = False,
     time_unit: options.TimeUnit = None,
@@ -63,9 +56,7 @@ def fit(
         learn = partial(fit_actuator, dynamics=structure, saturation=saturation, prior=known)
         model = learn(fitted)
         note_periods(model, tests)
-        errors = {"rmse": model.score(fitted)} | (
-            {"test_rmse": model.score(tests)} if tests else {}
-        )
+        errors = errors_of(model.score, fitted, tests)
         kinship = _kinship(model, known) if known else {}
         page = make_report(model, fitted, test=tests, refit=learn) if report else ""
     if len(paths) > 2:
@@ -82,11 +73,6 @@ def fit(
 
 def _listed(paths: list[Path]) -> str:
     return ", ".join(path.name for path in paths) if len(paths) < 7 else f"{len(paths)} logs"
-
-
-def note_fitted_tests(logs: list[Path], tests: list[Path]) -> None:
-    for path in set(logs) & set(tests):
-        say(f"{path}: This test log is also fitted, so its error is not held out.", "yellow")
 
 
 def _kinship(model: "Actuator", prior: "Prior") -> dict[str, Any]:
@@ -114,8 +100,7 @@ def _figures(model: "Actuator") -> dict[str, Any]:
 
 
 def _show(model: "Actuator", errors: dict[str, float], nearest: dict[str, Any] | None) -> None:
-    headings = {"rmse": "RMS error", "test_rmse": "test RMS error"}
-    scores = {headings[key]: quantity(e, model.labels.output.unit) for key, e in errors.items()}
+    scores = phrased(errors, model.labels.output.unit)
     if nearest:
         away = quantity(nearest["distance"], model.labels.output.unit)
         scores = {"nearest unit": f"{nearest['name']}, at a distance of {away}"} | scores

@@ -7,10 +7,9 @@ import typer
 
 from .._core.errors import LogError
 from ..reports import report as make_report
-from ..reports.text import quantity
 from . import options
 from .destinations import MODEL, REPORT, check_destinations
-from .fit import Save, Tests
+from .learning import errors_of, phrased
 from .messages import show, show_json
 from .progress import logger, working
 from .reading import Reader
@@ -38,8 +37,8 @@ def history(
     window: Window = None,
     time: options.Time = None,
     dt: options.Period = None,
-    test: Tests = None,
-    save: Save = None,
+    test: options.Tests = None,
+    save: options.Save = None,
     report: options.Report = None,
     json: options.Json = False,
     time_unit: options.TimeUnit = None,
@@ -61,9 +60,7 @@ def history(
         from ..physics.history import fit_history
 
         model = fit_history(fitted, links=links, window=window)
-        errors = {"rmse": model.score(fitted)} | (
-            {"test_rmse": model.score(tests)} if tests else {}
-        )
+        errors = errors_of(model.score, fitted, tests)
         page = make_report(model, fitted, test=tests or None) if report else ""
     write_model(save, model)
     write(report, page, "report")
@@ -71,6 +68,4 @@ def history(
         figures = {"rows": sum(map(len, fitted)), "dt": model.dt, "window": model.window}
         show_json(errors | figures | {"summary": model.summary()})
     else:
-        headings = {"rmse": "RMS error", "test_rmse": "test RMS error"}
-        scores = {headings[key]: quantity(error) for key, error in errors.items()}
-        show(f"History model of {model.labels.output}", model.summary() | scores)
+        show(f"History model of {model.labels.output}", model.summary() | phrased(errors))

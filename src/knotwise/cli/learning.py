@@ -1,4 +1,4 @@
-"""Fitting, scoring, writing and printing, for the commands that learn one physical model."""
+"""Fitting, scoring, writing and printing, for the commands that learn one model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from ..reports import report as make_report
 from ..reports.text import quantity
 from .destinations import MODEL, REPORT, check_destinations
-from .fit import note_fitted_tests
-from .messages import show, show_json
+from .messages import say, show, show_json
 from .progress import logger, working
 from .reading import Reader, note_periods
 from .writing import write, write_model
@@ -39,9 +38,8 @@ class Outcome(Generic[Learned]):
             common = {"rows": self.rows, "unit": unit, "dt": self.model.dt}
             show_json(self.errors | common | figures | {"summary": facts})
         else:
-            scores = {_HEADINGS[key]: quantity(error, unit) for key, error in self.errors.items()}
             title = f"{self.model.kind.capitalize()} from {labels.command} to {labels.output}"
-            show(title, facts | scores)
+            show(title, facts | phrased(self.errors, unit))
 
 
 def learn(
@@ -63,9 +61,26 @@ def learn(
         logger.info("Fitting %s rows.", f"{rows:,}")
         model = fit(fitted)
         note_periods(model, tests)
-        scored = {"rmse": fitted, "test_rmse": tests}
-        errors = {key: model.score(group) for key, group in scored.items() if group}
+        errors = errors_of(model.score, fitted, tests)
         page = make_report(model, fitted, test=tests, refit=fit) if report else ""
     write_model(save, model)
     write(report, page, "report")
     return Outcome(model, errors, rows)
+
+
+def note_fitted_tests(logs: list[Path], tests: list[Path]) -> None:
+    """Say which of `tests` are among the fitted `logs`."""
+    for path in set(logs) & set(tests):
+        say(f"{path}: This test log is also fitted, so its error is not held out.", "yellow")
+
+
+def errors_of(
+    score: "Callable[[list[Log]], float]", fitted: "list[Log]", tests: "list[Log]"
+) -> dict[str, float]:
+    """Return the error on the `fitted` logs and on any `tests`, by JSON key."""
+    return {"rmse": score(fitted)} | ({"test_rmse": score(tests)} if tests else {})
+
+
+def phrased(errors: dict[str, float], unit: str = "") -> dict[str, str]:
+    """Return `errors` as headings and phrases."""
+    return {_HEADINGS[key]: quantity(error, unit) for key, error in errors.items()}

@@ -7,7 +7,6 @@ import typer
 
 from ..reports.motion.words import facts
 from . import options
-from .fit import Save, Tests
 from .learning import learn
 from .reading import Reader
 
@@ -49,8 +48,8 @@ def motion(
     inertia: Annotated[float | None, typer.Option(help="The inertia, if it is known.")] = None,
     friction: Annotated[FrictionLaw, typer.Option(help="Its law.")] = FrictionLaw.AUTO,
     restoring: Annotated[RestoringLaw, typer.Option(help="Its law.")] = RestoringLaw.AUTO,
-    test: Tests = None,
-    save: Save = None,
+    test: options.Tests = None,
+    save: options.Save = None,
     report: options.Report = None,
     json: options.Json = False,
     time_unit: options.TimeUnit = None,

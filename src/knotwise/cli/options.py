@@ -23,6 +23,10 @@ Logs = Annotated[
 OneLog = Annotated[Path, typer.Argument(metavar="LOG", help="A log of the device.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from fit --save.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Tests = Annotated[
+    list[Path] | None, typer.Option(metavar="LOG", help="A log to test on, not fit. Repeatable.")
+]
+Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the model as JSON.")]
 Report = Annotated[Path | None, _text("--report", "HTML", "Write the report page.")]
 Plot = Annotated[Path | None, _text("--plot", "PNG", "Write the plot.")]
 
