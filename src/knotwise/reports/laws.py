@@ -1,4 +1,4 @@
-"""What the views of physical models share: a row of learned laws, over the free run."""
+"""What the views of models share: a row of learned laws, over the free run."""
 
 from collections.abc import Callable, Iterator
 
@@ -17,11 +17,17 @@ DrawLaws = Callable[[Figure | SubFigure], None]
 _LAWS_HEIGHT, _RUN_HEIGHT = 3.2, 3.7
 
 
-def draw(figure: Figure, draw_laws: DrawLaws, model: Model, logs: Logs | None) -> None:
+def draw(
+    figure: Figure,
+    draw_laws: DrawLaws,
+    model: Model,
+    logs: Logs | None,
+    height: float = _LAWS_HEIGHT,
+) -> None:
     """Draw the laws, over the free run of any `logs`."""
     free_runs = [] if logs is None else runs.free_runs(model, as_logs(logs))
     shown = runs.views(free_runs) if free_runs else []
-    heights = [_LAWS_HEIGHT, *([_RUN_HEIGHT * len(shown)] if shown else [])]
+    heights = [height, *([_RUN_HEIGHT * len(shown)] if shown else [])]
     figure.set_size_inches(WIDTH, sum(heights))
     grid = figure.add_gridspec(len(heights), height_ratios=heights)
     draw_laws(figure.add_subfigure(grid[0]))

@@ -11,39 +11,29 @@ from ..._model import Logs, as_logs
 from ...actuators import Actuator, fit_actuator
 from ...actuators.fitting.fit import CurveChoice, DynamicsChoice
 from ...logs import Log
-from .. import accuracy, runs
+from .. import accuracy, laws, runs
 from ..comparison import Fit, compare
-from ..figures import WIDTH, picture
+from ..figures import picture
 from ..page import Headline, Page, Section
 from ..text import UNLIKE_FLEET, quantity
 from . import panels
 from .steady import SETTLED
 
-_CURVE_HEIGHT, _RUN_HEIGHT = 3.6, 3.7
+_CURVE_HEIGHT = 3.6
 
 
 def draw(figure: Figure, model: Actuator, logs: Logs | None) -> None:
     """Draw the curve and its inverse, over the free run of any `logs` of a dynamic model."""
     listed = [] if logs is None else as_logs(logs)
-    free_runs = [] if model.is_static else runs.free_runs(model, listed)
-    if not free_runs:
-        figure.set_size_inches(WIDTH, _CURVE_HEIGHT)
-        _draw_maps(figure, model, listed)
-        return
-    shown = runs.views(free_runs)
-    heights = _CURVE_HEIGHT, _RUN_HEIGHT * len(shown)
-    figure.set_size_inches(WIDTH, sum(heights))
-    grid = figure.add_gridspec(2, height_ratios=heights)
-    _draw_maps(figure.add_subfigure(grid[0]), model, listed)
-    runs.draw_runs(figure.add_subfigure(grid[1]), shown, model.labels)
+    maps = partial(_draw_maps, model=model, logs=listed)
+    laws.draw(figure, maps, model, None if model.is_static else logs, _CURVE_HEIGHT)
 
 
 def describe(
     model: Actuator, logs: Logs | None, test: Logs | None, refit: Fit | None = None
 ) -> Page:
     """Return the page of `model`, which was fitted to `logs`."""
-    fitted = as_logs([] if logs is None else logs)
-    tests = [] if test is None or test in ([], ()) else as_logs(test)
+    fitted, tests = laws.fitted_and_tests(logs, test)
     plain: DynamicsChoice = "static" if model.is_static else "lag"
     fit_linear = partial(fit_actuator, dynamics=plain, curve="linear")
     comparison = compare(model, fitted, tests, refit or _implied_fit(model), fit_linear)
