@@ -65,8 +65,7 @@ def fit_motion(
     given = not isinstance(friction, str) or not isinstance(restoring, str)
     bounds = _inertia_bounds(record, inertia, given)
     problem = Problem(record, blank_model(record, friction), bounds, friction, restoring)
-    shift, problem = _aligned(problem)
-    form, parameters = _weak_fit(problem)
+    shift, problem, form, parameters = _aligned_fit(problem)
     _require_balance(problem, parameters, inertia is not None)
     if refine:
         best = refining.refine(problem, form, parameters)
@@ -129,20 +128,20 @@ def _weak_fit(problem: Problem) -> tuple[Form, Array]:
     return form, parameters
 
 
-def _aligned(problem: Problem) -> tuple[int, Problem]:
-    """Return the whole rows by which the force acts late, and `problem` with those taken out."""
-    record, parameters = problem.record, _weak_fit(problem)[1]
-    way = int(np.sign(parameters[DELAY]))
-    least, best = _SHIFTED_SHARE * problem.imbalance(parameters), (0, problem)
+def _aligned_fit(problem: Problem) -> tuple[int, Problem, Form, Array]:
+    """Return the whole rows by which the force acts late, `problem` without them, and its fit."""
+    form, parameters = _weak_fit(problem)
+    record, way = problem.record, int(np.sign(parameters[DELAY]))
+    least, best = _SHIFTED_SHARE * problem.imbalance(parameters), (0, problem, form, parameters)
     poor = _POOR_SHARE * problem.balance[:, -1, -1].sum()
     # A longer shift could pass for a reversed sign, by half a swing.
     for rows in range(1, min(int(record.timescale / record.period), _MOST_SHIFT) + 1):
         if way * parameters[DELAY] < 0.99 * record.period and not (way and least > poor):
             break
         moved = replace(problem, record=record.delayed(way * rows))
-        parameters = _weak_fit(moved)[1]
-        if moved.imbalance(parameters) < least:
-            least, best = moved.imbalance(parameters), (way * rows, moved)
+        form, parameters = _weak_fit(moved)
+        if (imbalance := moved.imbalance(parameters)) < least:
+            least, best = imbalance, (way * rows, moved, form, parameters)
     return best
 
 
@@ -150,7 +149,7 @@ def _require_balance(problem: Problem, parameters: Array, given: bool) -> None:
     """Refuse a fit that leaves most of the force unexplained, unless inertia dwarfs that force."""
     gram, level = problem.balance.sum(axis=0), slice(-1 - problem.blank.restoring.basis.size, -1)
     varying = gram[-1, -1] - gram[level, -1].sum() ** 2 / gram[level, level].sum()
-    inertial = gram[INERTIA, INERTIA] * parameters[INERTIA] ** 2
+    inertial = problem.inertial(parameters)
     if varying > 0.0 and problem.imbalance(parameters) > max(0.5 * varying, 0.1 * inertial):
         unit = " The inertia must be in units of force over acceleration." if given else ""
         raise FitError(

@@ -45,6 +45,10 @@ class Problem:
         terms = np.append(parameters, -1.0)
         return float(terms @ self.balance.sum(axis=0) @ terms)
 
+    def inertial(self, parameters: Array) -> float:
+        """Return the squares of the force that inertia takes in the weak form."""
+        return float(self.balance[:, INERTIA, INERTIA].sum() * parameters[INERTIA] ** 2)
+
     @property
     def size(self) -> int:
         """The number of parameters."""

@@ -11,7 +11,6 @@ from .forms import Form
 from .problem import Problem
 from .record import FOLDS, Record
 from .shooting import linearise, settle_all
-from .stepping import INERTIA
 
 _GROWTH = 4
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
@@ -125,9 +124,7 @@ def evaluate(problem: Problem, trial: Trial) -> Trial:
         runs, states = horizon.runs, horizon.states.copy()
         squares = settle_all(law, record.forces, record.measured, runs, states, _stride(record))
         horizons.append(Horizon(runs, states, squares + floor))
-    balance, error = problem.balance.sum(axis=0), np.append(-trial.parameters, 1.0)
-    least = _EXACT * balance[INERTIA, INERTIA] * trial.parameters[INERTIA] ** 2
-    imbalance = float(error @ balance @ error + least)
+    imbalance = problem.imbalance(trial.parameters) + _EXACT * problem.inertial(trial.parameters)
     return replace(trial, horizons=tuple(horizons), imbalance=imbalance)
 
 
