@@ -46,7 +46,6 @@ class Asker:
         )
         """The majority that makes an answer firm."""
         self.least = 1 if error_rate == 0.0 else self.lead - 1
-        self.contradictions = 0
         self.used: dict[bytes, int] = {}
 
     def __call__(self, word: Array, expected: bool | None = None, *, firm: bool = False) -> bool:
@@ -64,7 +63,6 @@ class Asker:
             count += 1
             if count == 2 and votes[0] != votes[1]:
                 # The teacher errs, so from now on every answer is checked.
-                self.contradictions += 1
                 self.least, self.lead = max(self.least, 2), max(self.lead, 3)
             if count > 10 * self.lead:
                 raise self.error("The teacher keeps contradicting itself about one path")
