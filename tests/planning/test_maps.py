@@ -56,7 +56,7 @@ def test_rows_run_from_the_top_and_the_origin_is_the_low_corner(saved, content):
         ({"image": "map.png", "negate": True}, [0, 19, 20, 49]),
         ({"image": "map.bmp", "free_thresh": 0.25}, [200, 206, 255]),
         ({"mode": "scale", "free_thresh": "25e-2"}, [200, 205, 206, 255]),
-        ({"mode": "raw"}, [0, 19]),
+        ({"mode": "RAW", "origin": [0, 0, "-nan"]}, [0, 19]),
     ],
 )
 def test_only_what_is_known_to_be_free_is_free(saved, changes, free):

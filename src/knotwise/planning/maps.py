@@ -4,17 +4,18 @@ import itertools
 import math
 import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
 from .._core.arrays import Array, Mask
 from .._core.errors import ArgumentError, FileError
 from .._core.files import PathLike
-from .documents import Number, read_yaml
+from .documents import Number, named_in, read_yaml
 from .obstacles import Occupancy
 
 MAX_PIXELS = 25_000_000
@@ -22,23 +23,47 @@ _UNKNOWN = 205
 """The grey in which ROS saves unknown space. A `free_thresh` of 0.25 would take it for free."""
 _KEYS = "A ROS map has image, resolution, origin [x, y, yaw], negate, occupied_thresh, free_thresh."
 
-Share = Annotated[float, msgspec.Meta(ge=0.0, le=1.0)]
+_FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_WHITE = 3 * 255
+
+
+class _Yaw(Number):
+    @classmethod
+    def parse(cls, text: Any) -> Number:
+        # map_saver writes this for a map that was published with no orientation.
+        return super().parse("0" if text in ("nan", "-nan") else text)
 
 
 class _Header(msgspec.Struct):
     image: str
-    resolution: Annotated[float, msgspec.Meta(gt=0.0, le=1e6)]
-    origin: tuple[Number, Number, Number]
-    negate: bool
-    occupied_thresh: Share
-    free_thresh: Share
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    resolution: Number
+    origin: tuple[Number, Number, _Yaw]
+    negate: str
+    occupied_thresh: Number
+    free_thresh: Number
+    mode: str = "trinary"
 
     def __post_init__(self) -> None:
-        if self.free_thresh > self.occupied_thresh:
-            raise ValueError("free_thresh must not be above occupied_thresh")
-        if self.negate and self.mode == "raw":
+        if self.mode.lower() not in ("trinary", "scale", "raw"):
+            raise ValueError(f"mode must be trinary, scale or raw, not {self.mode!r:.40}")
+        if self.negate.lower() not in _FLAGS:
+            raise ValueError(f"negate must be 0 or 1, not {self.negate!r:.40}")
+        if self.resolution <= 0.0:
+            raise ValueError("resolution must be above zero")
+        if not 0.0 <= self.free_thresh <= self.occupied_thresh <= 1.0:
+            raise ValueError("free_thresh must not be above occupied_thresh, and both are 0 to 1")
+        if _FLAGS[self.negate.lower()] and self.mode.lower() == "raw":
             raise ValueError("negate must be 0 in raw mode, where ROS 1 and 2 disagree about it")
+
+    def free_shades(self) -> Mask:
+        """Tell, for each sum of red, green and blue, whether it is free."""
+        grey, mode = np.arange(_WHITE + 1) / 3.0, self.mode.lower()
+        if mode == "raw":
+            return np.asarray((grey == 0) | (grey / 100.0 < self.free_thresh))
+        if _FLAGS[self.negate.lower()]:
+            return grey / 255.0 < self.free_thresh
+        free = (255.0 - grey) / 255.0 < self.free_thresh
+        return np.asarray(free & ((grey != _UNKNOWN) | (mode == "scale")))
 
 
 def read_map(yaml_path: PathLike) -> Occupancy:
@@ -49,14 +74,9 @@ def read_map(yaml_path: PathLike) -> Occupancy:
 def map_and_image(path: Path) -> tuple[Occupancy, Path]:
     """Return the map at `path`, and the path of its image."""
     header = read_yaml(path, _Header, _KEYS)
-    image = path.parent / header.image
-    grey, opaque = _pixels(image, path)
-    if header.mode == "raw":
-        free = (grey == 0) | (grey / 100.0 < header.free_thresh)
-    else:
-        free = (grey if header.negate else 255.0 - grey) / 255.0 < header.free_thresh
-    if header.mode == "trinary" and not header.negate:
-        free &= grey != _UNKNOWN
+    image = named_in(path, header.image)
+    shades, opaque = _pixels(image, path)
+    free = header.free_shades()[shades]
     # An image's rows run from the top.
     blocked, low = _turned(~(free & opaque)[::-1].T, header.origin[2])
     ends = header.origin[:2] + header.resolution * np.array([low, low + blocked.shape])
@@ -66,8 +86,8 @@ def map_and_image(path: Path) -> tuple[Occupancy, Path]:
         raise FileError(f"{path}: {error} Check its resolution, or pad its image.") from None
 
 
-def _pixels(path: Path, header: Path) -> tuple[Array, Mask]:
-    """Return each pixel's mean colour from 0 to 255, and whether it is opaque."""
+def _pixels(path: Path, header: Path) -> tuple[NDArray[np.uint16], Mask]:
+    """Return each pixel's sum of red, green and blue, and whether it is opaque."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -77,9 +97,12 @@ def _pixels(path: Path, header: Path) -> tuple[Array, Mask]:
                 raise Image.DecompressionBombError
             if image.mode.startswith("I"):
                 deep = np.asarray(image)
-                return deep / 257.0, deep != image.info.get("transparency", -1)
-            colours = np.asarray(image.convert("RGBA"))
-            return colours[..., :3].mean(axis=2), colours[..., 3] == 255
+                shades = 3 * (deep >> 8).astype(np.uint16)
+                return shades, deep != image.info.get("transparency", -1)
+            red, green, blue, alpha = map(np.asarray, image.convert("RGBA").split())
+            return red.astype(np.uint16) + green + blue, alpha == 255
+    except FileNotFoundError:
+        problem = "No such file. Set image to its path from the folder of the YAML file"
     except Image.DecompressionBombError:
         problem = f"it has over {MAX_PIXELS:,} pixels. Crop it, or lower its resolution"
     except (OSError, ValueError, SyntaxError) as error:

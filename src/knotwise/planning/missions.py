@@ -12,14 +12,12 @@ import numpy as np
 from .._core.errors import ArgumentError, FileError
 from .._core.files import PathLike, read_saved
 from ..automata import Region, Task
-from ..automata.machine import MAX_LETTERS
 from ..automata.regions import Bounds, as_bounds
-from .documents import Number, read_yaml
+from .documents import Number, named_in, read_yaml
 from .maps import map_and_image
 from .obstacles import Occupancy
-from .planner import Route, plan
+from .planner import MAX_TASKS, Route, plan
 
-MAX_TASKS = 32
 _KEYS = (
     "A mission has start, goal, bounds, map, obstacles, clearance, turning_radius and tasks. "
     "A task has a name and one of module, visit, avoid and in_order. "
@@ -51,7 +49,7 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     module: str | None = None
     visit: list[_Shape] | _Shape | None = None
     avoid: list[_Shape] | _Shape | None = None
-    in_order: Annotated[list[_Shape], msgspec.Meta(max_length=MAX_LETTERS - 1)] | None = None
+    in_order: list[_Shape] | None = None
 
     def __post_init__(self) -> None:
         _require_one(module=self.module, visit=self.visit, avoid=self.avoid, in_order=self.in_order)
@@ -68,10 +66,10 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
     goal: Pair
     bounds: tuple[Pair, Pair] | None = None
     map: str | None = None
-    obstacles: list[_Shape] = []
-    clearance: Number = 0.0
+    obstacles: list[_Shape] | None = None
+    clearance: Number = Number(0.0)
     turning_radius: Number | None = None
-    tasks: Annotated[list[_Entry], msgspec.Meta(max_length=MAX_TASKS)] = []
+    tasks: Annotated[list[_Entry], msgspec.Meta(max_length=MAX_TASKS)] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +77,8 @@ class Mission:
     """The arguments of `plan`, and the `files` that they came from, the mission's own first."""
 
     tasks: tuple[Task, ...]
-    start: Pair
-    goal: Pair
+    start: tuple[float, float]
+    goal: tuple[float, float]
     bounds: Bounds
     obstacles: tuple[Region | Occupancy, ...]
     clearance: float
@@ -97,24 +95,22 @@ def read_mission(path: PathLike) -> Mission:
     """Return the mission in a YAML or JSON file. Paths in it start from the file's folder."""
     path = Path(path)
     given, files = read_yaml(path, _Document, _KEYS), [path]
-    modules: dict[int, Task] = {}
-    for index, entry in enumerate(given.tasks):
+    entries, modules = given.tasks or [], dict[int, Task]()
+    for index, entry in enumerate(entries):
         if entry.module is not None:
-            files.append(path.parent / entry.module)
+            files.append(named_in(path, entry.module))
             with _at(f"{path}, tasks[{index}]"):
-                if not files[-1].is_file():
-                    raise FileError(f"There is no file {files[-1]}. Check the path.")
                 task = read_saved(files[-1], {Task.kind: Task})
             modules[index] = replace(task, name=entry.name or task.name or files[-1].stem)
     occupancy = None
     if given.map is not None:
-        occupancy, image = map_and_image(path.parent / given.map)
-        files += [path.parent / given.map, image]
+        occupancy, image = map_and_image(header := named_in(path, given.map))
+        files += [header, image]
     with _at(str(path)):
         first = next((task.bounds for task in modules.values()), None)
         bounds = as_bounds(given.bounds or first or _free_bounds(occupancy))
     tasks, obstacles = [], list[Region | Occupancy]([occupancy] if occupancy else [])
-    for index, entry in enumerate(given.tasks):
+    for index, entry in enumerate(entries):
         with _at(f"{path}, tasks[{index}]"):
             tasks.append(modules.get(index) or entry.stated(bounds))
             if tasks[-1].bounds != bounds:
@@ -122,7 +118,7 @@ def read_mission(path: PathLike) -> Mission:
                     f"The module has the bounds {tasks[-1].bounds}, but the mission has {bounds}. "
                     "Learn or state all tasks on the same bounds."
                 )
-    for index, shape in enumerate(given.obstacles):
+    for index, shape in enumerate(given.obstacles or []):
         with _at(f"{path}, obstacles[{index}]"):
             obstacles.append(shape.region())
     settings = given.clearance, given.turning_radius

@@ -19,6 +19,7 @@ from .product import Product, passes, product_of
 from .search import shortest
 from .tightening import tighten
 
+MAX_TASKS = 32
 _SPACINGS = (40, 14, 6)
 """The roadmap's grid in cells. A finer one is only tried where a coarser one finds no path."""
 
