@@ -64,6 +64,15 @@ def test_learning_resumes_from_the_answers_of_a_run_that_ended():
     assert parts.queries == whole.queries
 
 
+def test_answers_about_another_map_are_not_taken_for_this_one():
+    def teacher(path):
+        return bool((world.disc(0.7, 0.7, 0.2)(path) < 0).any())
+
+    kw.learn_task(teacher, SQUARE, answers=(answers := Answers()))
+    wider = kw.learn_task(teacher, ((0, 2), (0, 2)), answers=answers)
+    assert (wider.accepts([(0.7, 0.7)]), wider.accepts([(1.4, 1.4)])) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("teacher", "words"),
     [

@@ -1,8 +1,8 @@
 """Tasks over paths in the plane: what they are, and how they are learned or stated."""
 
-from .asking import Answers, LearningError
-from .examples import fit_task
-from .learning import learn_task
+from .answers import Answers, LearningError
+from .fitting.fit import fit_task
+from .learning.learn import learn_task
 from .machine import Machine
 from .regions import Region
 from .task import Task

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.arrays import Array
+from ..._core.arrays import Array
+from ..machine import MAX_STATES, Machine, Word
 from .asking import Asker
-from .machine import MAX_STATES, Machine, Word
+from .contexts import Context
 
 
 class Table:
@@ -19,6 +20,10 @@ class Table:
     def spell(self, word: Word) -> Array:
         """Return the points of `word`."""
         return self.points[list(word)]
+
+    def around(self, context: Context, points: Array) -> Array:
+        """Return `points` between the two words of `context`."""
+        return np.vstack([self.spell(context[0]), points, self.spell(context[1])])
 
     def add_letter(self, point: Array) -> int:
         """Add `point` to the alphabet, and return its letter."""

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, Mask
-from .._core.errors import ArgumentError
-from .asking import LearningError
-from .examples_reading import as_examples
-from .examples_search import Search
-from .regions import Bounds, Region, as_bounds, size_of
-from .task import BLUR, Outline, Task
+from ..._core.arrays import Array, Mask
+from ..._core.errors import ArgumentError
+from ..answers import LearningError
+from ..regions import Bounds, Region, as_bounds, size_of
+from ..task import BLUR, Outline, Task
+from .reading import as_examples
+from .search import Search
 
 _FEWEST, _HELD_OUT, _LEAST_ACCURACY, _MOST_LUCK = 20, 0.2, 0.7, 0.001
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, Indices
+from ..._core.arrays import Array, Indices
 
 MOST_STATES, MOST_PATCHES = 8, 8
 

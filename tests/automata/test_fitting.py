@@ -3,7 +3,7 @@ import pytest
 
 import knotwise as kw
 from knotwise._core.errors import ArgumentError, LogError
-from knotwise.automata.examples_reading import as_examples
+from knotwise.automata.fitting.reading import as_examples
 from worlds import missions as world
 
 FIRST, SECOND = world.disc(0.3, 0.35, 0.11), world.disc(0.7, 0.6, 0.11)

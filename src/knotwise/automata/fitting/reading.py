@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Mask, as_signal
-from .._core.errors import ArgumentError, LogError
-from ..logs.labels import fold
-from ..logs.numbers import is_gap
-from ..logs.sources import open_table
-from ..logs.table import Block, Table
-from .regions import as_points
+from ..._core.arrays import Array, Mask, as_signal
+from ..._core.errors import ArgumentError, LogError
+from ...logs.labels import fold
+from ...logs.numbers import is_gap
+from ...logs.sources import open_table
+from ...logs.table import Block, Table
+from ..regions import as_points
 
 _HEADINGS = (
     ("trajectory", "trajectory id", "trajectory_id", "id"),

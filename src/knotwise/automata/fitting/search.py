@@ -10,10 +10,10 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.arrays import Array, Indices, Mask
-from .._core.kernels import kernel
-from .examples_rules import MOST_PATCHES, Patch, Rule, extensions, rewirings
-from .machine import Machine
+from ..._core.arrays import Array, Indices, Mask
+from ..._core.kernels import kernel
+from ..machine import Machine
+from .rules import MOST_PATCHES, Patch, Rule, extensions, rewirings
 
 _PATCH_COST, _MOVE_COST = 12.0, 3.0
 """In nats. Noise does not repay a patch, for all the places and shapes that are tried."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.arrays import Array
+from ..._core.arrays import Array
 
 Inside = Callable[[complex, bool | None], bool]
 """Tells whether a point is in the region, given what is expected."""

@@ -1,44 +1,30 @@
 """Putting questions to a teacher: counting them, checking surprises, and keeping the answers."""
 
+import hashlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array
-from .._core.errors import KnotwiseError
-from .regions import Bounds, size_of
+from ..._core.arrays import Array
+from ..answers import Answers, LearningError
+from ..regions import Bounds, size_of
 
 Teacher = Callable[[Array], Any]
-
-
-@dataclass
-class Answers:
-    """What a teacher has said. Learning again with the same settings asks none of it twice."""
-
-    votes: dict[bytes, list[bool]] = field(default_factory=dict, repr=False)
-    queries: int = 0
-    points: int = 0
-
-
-class LearningError(KnotwiseError):
-    """Learning stopped short. Pass its `answers` to `learn_task` to go on from there."""
-
-    answers: Answers
 
 
 class Asker:
     """Asks about words in the learner's coordinates, where the map starts at 0 and has size 1."""
 
     def __init__(
-        self, teacher: Teacher, bounds: Bounds, answers: Answers, budget: int, error_rate: float
+        self, teacher: Teacher, bounds: Bounds, answers: Answers, budget: float, error_rate: float
     ) -> None:
         self.teacher, self.answers, self.budget = teacher, answers, budget
         self.low, self.high = np.transpose(bounds)
         self.size = size_of(bounds)
-        self.extent = (self.high - self.low) / self.size
+        # Rounded, so that the same questions are asked in any units.
+        self.extent = np.round((self.high - self.low) / self.size, 7)
         self.lead = (
             2
             if error_rate < 0.003
@@ -50,7 +36,7 @@ class Asker:
 
     def __call__(self, word: Array, expected: bool | None = None, *, firm: bool = False) -> bool:
         """Return the answer to `word`. It is confirmed if `firm`, or if it is not as `expected`."""
-        key = word.tobytes()
+        key = hashlib.sha256((self.low + self.size * word).tobytes()).digest()
         votes, count = self.answers.votes.setdefault(key, []), self.used.get(key, 0)
         while True:
             lead = 2 * sum(votes[:count]) - count
@@ -69,7 +55,7 @@ class Asker:
 
     def _query(self, word: Array, repeat: int) -> bool:
         if self.answers.queries >= self.budget:
-            raise self.error(f"The budget of {self.budget} queries has ended")
+            raise self.error(f"The budget of {self.budget:.0f} queries has ended")
         # A repeat is moved by a hair, in case the teacher's mistakes are tied to the very path.
         points = np.clip(self.low + self.size * (word + 1e-9 * repeat), self.low, self.high)
         try:
@@ -78,9 +64,7 @@ class Asker:
             raise self.error(
                 f"The teacher raised {failure!r} on a path of {len(word)} points"
             ) from failure
-        if not isinstance(answer, bool | np.bool_) and not (
-            np.ndim(answer) == 0 and answer in (0, 1)
-        ):
+        if getattr(answer, "ndim", 0) or answer not in (0, 1):
             raise self.error(f"The teacher must answer True or False, not {answer!r}")
         self.answers.queries += 1
         self.answers.points += len(word)

@@ -1,0 +1,1 @@
+"""Learning a task by asking a teacher."""
