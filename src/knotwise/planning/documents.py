@@ -54,10 +54,9 @@ def read_yaml(path: Path, shape: type[Shape], remedy: str) -> Shape:
         data = _Composer(yaml.parse(content, yaml.CBaseLoader)).document()
         return msgspec.convert(data, shape, dec_hook=lambda kind, text: kind.parse(text))
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        tabbed = b"\t" in b"".join(content.splitlines()[line : line + 1])
-        mend = "Use spaces in place of tabs" if tabbed else "Mend the YAML there"
-        raise FileError(f"{path}, line {line + 1}: {error.problem}. {mend}.") from None
+        lines = content.splitlines()[: error.problem_mark.line + 1 if error.problem_mark else 1]
+        mend = "Use spaces in place of tabs" if b"\t" in lines[-1] else "Mend the YAML there"
+        raise FileError(f"{path}, line {len(lines)}: {error.problem}. {mend}.") from None
     except (yaml.YAMLError, UnicodeError):
         raise FileError(f"{path} is not text in UTF-8 or UTF-16. Save it as UTF-8.") from None
     except msgspec.ValidationError as error:
