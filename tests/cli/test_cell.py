@@ -38,6 +38,17 @@ def test_a_cell_is_fitted_saved_reported_and_scored(run):
     assert score["rmse"] == pytest.approx(result["test_rmse"])
 
 
+@pytest.mark.parametrize(
+    "headings", ["Current (A),Voltage (V)", "I/mA,Ecell/V", "meas.Current,battery_voltage"]
+)
+def test_current_and_voltage_are_found_by_their_usual_names(run, headings):
+    record("a.csv")
+    rows = (f"4.2,25,{row}" for row in Path("a.csv").read_text().splitlines()[1:])
+    Path("a.csv").write_text("\n".join([f"voltage limit,temp,time,{headings}", *rows]))
+    current, voltage = headings.split(",")
+    assert run("cell a.csv").stdout.startswith(f"Cell from {current} to {voltage}")
+
+
 def test_a_cell_is_printed_plotted_and_reported_without_a_test_log(run):
     record("a.csv")
     printed = run(f"cell a.csv {COLUMNS} --save cell.json").stdout

@@ -83,3 +83,8 @@ def test_mistakes_get_one_message_and_write_nothing(run, rewrite, line, words):
     assert result.stderr.count("Error: ") == 1
     assert words in result.stderr.splitlines()[-1]
     assert {path.name for path in Path().iterdir()} == {"flat.csv", "motor.csv"}
+
+
+def test_history_names_its_own_flag_for_a_missing_input(run):
+    message = run("history motor.csv --input duty --input load --output speed", status=2).stderr
+    assert message.endswith("Choose one with --input.\n")

@@ -20,7 +20,7 @@ def contents():
         ("--save out --report folder/../out", "also the path of --save"),
         ("--save other.csv", "holds a log"),
         ("--save misnamed.json", "holds a log"),
-        ("--report lost/motor.html", "folder lost does not exist"),
+        ("--report lost/motor.html", "lost does not exist"),
         ("--save folder", "is a folder"),
         ("--save loop", "loop"),
     ],
@@ -48,7 +48,7 @@ def test_nothing_is_written_if_the_report_fails(run, monkeypatch):
     def fail(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("knotwise.cli.fit.make_report", fail)
+    monkeypatch.setattr("knotwise.cli.learning.make_report", fail)
     Path("motor.json").write_text("old")
     before = contents()
     result = run("fit motor.csv --save motor.json --report motor.html", status=130)

@@ -63,7 +63,9 @@ def test_the_linear_system_follows_small_changes(latency, second):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "control", None)
-    with pytest.raises(kw.KnotwiseError, match=r'pip install ".*[/\\].*\[control\]"'):
+    listed = ["numpy>=2", "control>=0.10; extra == 'control'", "pybamm; extra == 'pybamm'"]
+    monkeypatch.setattr("importlib.metadata.requires", lambda _: listed)
+    with pytest.raises(kw.KnotwiseError, match=r'"\.\[control\]".*-m pip install "control>=0.10"$'):
         kw.export.to_control(propeller())
 
 

@@ -43,6 +43,32 @@ class Inline(Executor):
         return future
 
 
+def test_a_full_disk_ends_the_run_and_loses_no_earlier_file(monkeypatch):
+    def results():
+        return {path: path.read_bytes() for path in Path("out").rglob("*.*") if path.is_file()}
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    fit()
+    before = results()
+    write_unit("logs/unit0.csv", gain=1.1)
+    Path("out/models/.knotwise-0.tmp").write_text("left by a run that was killed")
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(kw.FileError, match="No space"):
+        fit()
+    assert results() == before
+
+
+def test_too_many_logs_or_jobs_are_refused(monkeypatch):
+    with pytest.raises(kw.ArgumentError, match="from 1 to 1024"):
+        fit(jobs=1025)
+    monkeypatch.setattr("knotwise.fleet.finding.MAX_LOGS", 7)
+    with pytest.raises(kw.LogError, match="over 7 logs"):
+        fit()
+    assert not Path("out").exists()
+
+
 def test_bad_and_odd_units_are_listed_and_spoil_nothing():
     write_unit("logs/=SUM(1)<b>.csv", gain=-1.0)
     Path("logs/broken.csv").write_text("no table here")

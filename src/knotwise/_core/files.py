@@ -1,10 +1,10 @@
-"""Atomic writes, and the versioned JSON document that holds every saved object."""
+"""The versioned JSON document that holds every saved object."""
 
+import json
 import os
-import shutil
-import uuid
-from collections.abc import Mapping
-from dataclasses import asdict
+import stat
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,8 +13,8 @@ import numpy as np
 
 from .arrays import frozen
 from .errors import FileError, KnotwiseError
-
-PathLike = str | os.PathLike[str]
+from .writing import PathLike as PathLike
+from .writing import writable, write_together
 
 FORMAT, VERSION = "knotwise", 1
 MAX_BYTES = 64 * 2**20
@@ -22,25 +22,7 @@ MAX_BYTES = 64 * 2**20
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
     """Write the whole of `content` to `path`, or leave whatever was there untouched."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise FileError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
-    draft = target.with_name(f".knotwise-{uuid.uuid4().hex}.tmp")
-    try:
-        try:
-            with draft.open("xb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(
-            f"Cannot write {path}: {error.strerror}. Check that its folder exists and has room."
-        ) from None
+    write_together({Path(path): content})
 
 
 class Saved:
@@ -50,23 +32,40 @@ class Saved:
 
     def save(self, path: PathLike) -> None:
         """Write this object to `path` as JSON. `knotwise.load` reads it back exactly."""
-        body = msgspec.to_builtins(self, enc_hook=lambda array: array.tolist())
-        document = {"format": FORMAT, "version": VERSION, "kind": self.kind, **body}
-        text = msgspec.json.format(msgspec.json.encode(document), indent=2)
-        write_atomically(path, text + b"\n")
+        if _holds_other_data(writable(path)):
+            raise FileError(
+                f"Cannot write {path}: it holds a log or other data, which would be lost. "
+                "Choose a name that ends in .json."
+            )
+        write_atomically(path, document(self))
+
+
+def _holds_other_data(target: Path) -> bool:
+    if target.suffix.lower() == ".json" or not os.access(target, os.R_OK):
+        return False
+    with target.open("rb") as file:
+        return bool(head := file.read(64)) and b'"format": "knotwise"' not in head
+
+
+def document(saved: Saved) -> bytes:
+    """Return the content of the file that holds `saved`."""
+    body = msgspec.to_builtins(saved, enc_hook=lambda array: array.tolist())
+    whole = {"format": FORMAT, "version": VERSION, "kind": saved.kind, **body}
+    content = msgspec.json.format(msgspec.json.encode(whole), indent=2) + b"\n"
+    if len(content) > MAX_BYTES:
+        raise FileError(
+            f"This {saved.kind} takes over {MAX_BYTES >> 20} MiB, the most that a saved file may "
+            "hold. Make a smaller one."
+        )
+    return content
 
 
 def read_saved(path: PathLike, kinds: Mapping[str, type[Saved]]) -> Any:
     """Return the object in the document at `path`, which must be of one of `kinds`."""
+    content = _read(Path(path))
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > MAX_BYTES:
-        raise FileError(f"{path} is over {MAX_BYTES >> 20} MiB, so knotwise did not save it.")
-    try:
-        return _decode(msgspec.json.decode(content.decode("utf-8-sig"), type=dict), kinds, path)
+        text = content.decode(json.detect_encoding(content))
+        return _decode(msgspec.json.decode(text, type=dict), kinds, path)
     except FileError:
         raise
     except (msgspec.MsgspecError, KnotwiseError, UnicodeError, RecursionError) as error:
@@ -74,6 +73,22 @@ def read_saved(path: PathLike, kinds: Mapping[str, type[Saved]]) -> Any:
             f"{path} is damaged or is not a knotwise file: {str(error).rstrip('.')}. "
             "Restore it from a copy, or fit and save it again."
         ) from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        # Opening a pipe can wait for ever, and a device may never end.
+        if not stat.S_ISREG(status.st_mode):
+            raise FileError(f"Cannot read {path}: it is a folder, pipe or device. Give a file.")
+        if status.st_size > MAX_BYTES:
+            raise FileError(
+                f"{path} is over {MAX_BYTES >> 20} MiB, so knotwise did not save it. "
+                "Check the path."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLike) -> Any:
@@ -92,8 +107,8 @@ def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLi
         )
     value: Any = msgspec.convert(body, kinds[kind], dec_hook=_decode_array)
     # A lost or misspelt field would otherwise take its default and change predictions unseen.
-    if stray := _paths(body) ^ _paths(asdict(value)):
-        raise msgspec.ValidationError(f"the field {min(stray)} is missing or unknown")
+    if stray := next(_strays(body, value), None):
+        raise msgspec.ValidationError(f"the field {stray} is missing or unknown")
     return value
 
 
@@ -104,14 +119,13 @@ def _decode_array(_: Any, values: Any) -> Any:
     return frozen(array)
 
 
-def _paths(node: Any, prefix: str = "") -> set[str]:
-    """Return the dotted names of all the fields under `node`."""
-    if isinstance(node, list | tuple) and node and isinstance(node[0], dict):
-        node = dict(enumerate(node))
-    if not isinstance(node, dict):
-        return set()
-    return {
-        path
-        for key, child in node.items()
-        for path in {f"{prefix}{key}", *_paths(child, f"{prefix}{key}.")}
-    }
+def _strays(node: Any, value: Any, prefix: str = "") -> Iterator[str]:
+    """Yield the dotted names of fields that only `node` has, or only the `value` made from it."""
+    if is_dataclass(value) and isinstance(node, dict):
+        names = {field.name for field in fields(value)}
+        yield from (prefix + name for name in sorted(names ^ node.keys()))
+        for name in sorted(names & node.keys()):
+            yield from _strays(node[name], getattr(value, name), f"{prefix}{name}.")
+    elif isinstance(value, list | tuple) and isinstance(node, list):
+        for index, pair in enumerate(zip(node, value, strict=False)):
+            yield from _strays(*pair, f"{prefix}{index}.")

@@ -1,6 +1,7 @@
 """The list of commands, and the entry point."""
 
 import gc
+import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,12 +11,13 @@ import typer
 
 from .cell import cell
 from .compare import compare
-from .errors import explained
+from .errors import MISTAKE, explained, stop
 from .excite import excite
 from .export import export
 from .fit import fit
 from .fleet import fleet
 from .history import history
+from .messages import abandon
 from .monitor import monitor
 from .motion import motion
 from .patch import patch
@@ -85,7 +87,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Importing numba makes long-lived objects by the hundred thousand. Searching them for
     # cycles, on the way in and again at exit, would be a good part of a small fit's time.
     gc.set_threshold(200_000)
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = (each or io.StringIO() for each in (sys.stdout, sys.stderr))
     try:
         app(_with_globs(sys.argv[1:] if arguments is None else arguments), prog_name="knotwise")
+    except OSError as error:
+        abandon(sys.stdout)
+        stop(f"Error: {error}. Make room on the disk, or check its permissions.", MISTAKE)
     finally:
         gc.freeze()

@@ -11,7 +11,7 @@ from . import options
 from .destinations import PLOT, check_destinations
 from .messages import say, show, show_json
 from .progress import logger, working
-from .reading import Reader, note_periods, read_actuator
+from .reading import Reader, note_periods, read_actuator, reads_logs
 from .writing import write
 
 Old = Annotated[Path, typer.Argument(metavar="OLD", help="The model in use.")]
@@ -21,28 +21,20 @@ Level = Annotated[float, typer.Option(metavar="P", help="The confidence, between
 _FIGURES = "verdict", "level", "rows", "decided_at", "old_rmse", "new_rmse", "noise", "spikes"
 
 
+@reads_logs()
 def compare(
+    reader: Reader,
     old: Old,
     new: New,
     logs: options.Logs,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
-    condition: options.Conditions = None,
     level: Level = 0.95,
     plot: options.Plot = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Tell whether a new model predicts logs better than an old one.
 
     Neither model may have been fitted to these logs.
     """
-    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
     check_destinations({PLOT: plot}, [old, new, *logs])
     with working():
         from .. import adapt

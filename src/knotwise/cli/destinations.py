@@ -1,12 +1,12 @@
 """Checks on the files that a command will write, made before any work is done."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.errors import FileError
+from .._core.writing import writable
 
 _LOG_ROWS = re.compile(rb"\0|(?:^[^<{\n]*\d[,;\t ]+[-+.]*\d[^<{\n]*\n){2}", re.MULTILINE)
 
@@ -56,31 +56,16 @@ def check_destinations(outputs: dict[Destination, Path | None], inputs: Sequence
             problem = f"{error.strerror}. Choose another path"
         if problem:
             raise FileError(f"Cannot write {destination.flag} {path}: {problem}.")
-        taken.append((path, f"also the path of {destination.flag}"))
+        taken.append((writable(path), f"also the path of {destination.flag}"))
 
 
 def _problem(destination: Destination, path: Path, taken: list[tuple[Path, str]]) -> str | None:
-    target = _real(path)
+    target = writable(path)
     for other, role in taken:
-        if target == _real(other) or (target.exists() and other.exists() and path.samefile(other)):
+        if target == other or (target.exists() and other.exists() and target.samefile(other)):
             return f"it is {role}. Choose another name"
     if destination is PLOT and path.suffix.lower() not in PLOT.suffixes:
         return "the plot is a PNG image. End its name with .png"
-    if not target.parent.is_dir():
-        return f"the folder {path.parent} does not exist. Create it, or choose another"
-    if not os.access(target.parent, os.W_OK | os.X_OK):
-        return "its folder is read-only. Choose another"
-    if not os.path.lexists(target):
-        return None
-    if not target.is_file():
-        return "it is a folder or a device. Give a file name"
-    if not os.access(target, os.W_OK):
-        return "it is read-only. Choose another name"
-    if not destination.may_replace(target):
+    if target.exists() and not destination.may_replace(target):
         return "it holds a log or other data, which would be lost. Choose another name"
     return None
-
-
-def _real(path: Path) -> Path:
-    # Path.resolve raises a RuntimeError on a loop of links.
-    return Path(os.path.realpath(path))

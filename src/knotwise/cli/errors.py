@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import NoReturn, ParamSpec
 
-import typer
-
 from .._core.errors import KnotwiseError
 from .messages import say
 
@@ -22,15 +20,16 @@ def explained(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
         try:
             command(*args, **kwargs)
         except KnotwiseError as error:
-            _stop(f"Error: {error}", MISTAKE)
+            stop(f"Error: {error}", MISTAKE)
         except MemoryError:
-            _stop("Error: This needs more memory than is free. Use fewer or shorter logs.", MISTAKE)
+            stop("Error: This needs more memory than is free. Use fewer or shorter logs.", MISTAKE)
         except KeyboardInterrupt:
-            _stop("Interrupted.", INTERRUPTED)
+            stop("Interrupted.", INTERRUPTED)
 
     return run
 
 
-def _stop(message: str, status: int) -> NoReturn:
+def stop(message: str, status: int) -> NoReturn:
+    """Say `message`, and exit with `status`."""
     say(message, "bold red")
-    raise typer.Exit(status)
+    raise SystemExit(status)

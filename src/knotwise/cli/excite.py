@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._core.errors import ArgumentError
+from .._core.writing import write_together
 from ..reports.tables import write_rows
 from . import options
 from .destinations import Commands, check_destinations
 from .messages import say
 from .progress import working
-from .reading import Reader, read_prior
+from .reading import Reader, read_prior, reads_logs
 
 if TYPE_CHECKING:
     from ..actuators import Prior
@@ -38,7 +39,9 @@ SoFar = Annotated[
 ]
 
 
+@reads_logs(without=["dt", "conditions"])
 def excite(
+    reader: Reader,
     out: Out,
     low: Low = None,
     high: High = None,
@@ -50,8 +53,6 @@ def excite(
     start: Start = None,
     prior: options.PriorFile = None,
     log: SoFar = None,
-    command: options.Command = None,
-    output: options.Output = None,
 ) -> None:
     """Write the commands to play, so that the log will make a good model."""
     if (rows is None) == (duration is None):
@@ -64,14 +65,12 @@ def excite(
         )
     with working():
         from .._core.arrays import as_positive
-        from .._core.files import write_atomically
         from ..actuators import excitation, next_commands
 
         known = read_prior(prior) if prior else None
         heading = str(known.typical.labels.command) if known else "command"
         destination = Commands("--out", (), heading.encode())
         check_destinations({destination: out}, [path for path in (prior, log) if path])
-        reader = Reader(command, output, None, None, (), None, None, None, None)
         so_far = reader.read_all([log], known)[0] if log else None
         dt = _period(None if dt is None else as_positive(dt, "--dt"), known, so_far)
         count = round(_in_rows(duration, dt, "--duration")) if rows is None else rows
@@ -81,7 +80,7 @@ def excite(
         else:
             hold = None if settling_time is None else _in_rows(settling_time, dt, "--settling-time")
             commands = excitation(limits, count, settling_rows=hold, slew=slew, start=start)
-    write_atomically(out, _table(commands.tolist(), heading, dt))
+    write_together({out: _table(commands.tolist(), heading, dt)})
     say(f"Wrote {len(commands):,} commands to {out}. Play them, and add the output as a column.")
     if known and not known.typical.is_static:
         say("Record one more row after the last, to see its effect.")

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,7 @@ from .._core.errors import ArgumentError
 from . import options
 from .messages import say, show, show_json
 from .progress import working
-from .reading import Reader
+from .reading import Reader, reads_logs
 
 if TYPE_CHECKING:
     from ..fleet import Fleet
@@ -29,28 +28,20 @@ Jobs = Annotated[
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on a Dask cluster.")]
 
 
+@reads_logs()
 def fleet(
+    reader: Reader,
     folders: Folders,
     out: Out,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
-    condition: options.Conditions = None,
     static: options.Static = False,
     dynamics: options.Structure = None,
     saturation: options.Saturation = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Fit every log in a folder, and write the models, a prior, a summary and a report."""
-    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
-    settings = asdict(reader)
+    settings = reader.keywords
     settings.update(dynamics=options.structure(static, dynamics), saturation=saturation)
     if jobs and scheduler:
         raise ArgumentError("Give --jobs or --scheduler, not both.")

@@ -11,8 +11,8 @@ from . import options
 from .destinations import PLOT, REPORT, check_destinations
 from .messages import show, show_json
 from .progress import logger, working
-from .reading import Reader, note_periods, read_actuator, read_prior
-from .writing import write
+from .reading import Reader, note_periods, read_actuator, read_prior, reads_logs
+from .writing import write_all
 
 if TYPE_CHECKING:
     from ..reports.timeline.story import Story
@@ -20,25 +20,17 @@ if TYPE_CHECKING:
 _LINES, _ENTRIES = 20, 1000
 
 
+@reads_logs()
 def monitor(
+    reader: Reader,
     model_file: options.ModelFile,
     log: options.OneLog,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
-    condition: options.Conditions = None,
     prior: options.PriorFile = None,
     report: options.Report = None,
     plot: options.Plot = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Replay a log, and say when and how the device changed."""
-    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
     check_destinations({REPORT: report, PLOT: plot}, [model_file, log, *([prior] if prior else [])])
     with working():
         from .. import adapt
@@ -51,8 +43,7 @@ def monitor(
         timeline = adapt.monitor(model, recorded, prior=known)
         story = Story(timeline)
         page, image = make_report(timeline) if report else "", png(timeline) if plot else b""
-    write(report, page, "report")
-    write(plot, image, "plot")
+    write_all((report, page, "report"), (plot, image, "plot"))
     if json:
         show_json(_figures(story))
     else:

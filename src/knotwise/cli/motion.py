@@ -8,7 +8,7 @@ import typer
 from ..reports.motion.words import facts
 from . import options
 from .learning import learn
-from .reading import Reader
+from .reading import Reader, reads_logs
 
 if TYPE_CHECKING:
     from ..logs import Log
@@ -39,12 +39,10 @@ class RestoringLaw(StrEnum):
     SPLINE = "spline"
 
 
+@reads_logs(without=["conditions"])
 def motion(
+    reader: Reader,
     logs: options.Logs,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
     inertia: Annotated[float | None, typer.Option(help="The inertia, if it is known.")] = None,
     friction: Annotated[FrictionLaw, typer.Option(help="Its law.")] = FrictionLaw.AUTO,
     restoring: Annotated[RestoringLaw, typer.Option(help="Its law.")] = RestoringLaw.AUTO,
@@ -52,16 +50,11 @@ def motion(
     save: options.Save = None,
     report: options.Report = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Learn a mechanism's inertia, friction and restoring force.
 
     The command is the force or torque, and the output is the position or angle.
     """
-    reader = Reader(command, output, time, dt, (), time_unit, sheet, decimal, encoding)
     laws: dict[str, Any] = {"friction": friction.value, "restoring": restoring.value}
 
     def fit(fitted: "list[Log]") -> "Motion":

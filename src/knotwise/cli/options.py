@@ -31,7 +31,7 @@ Report = Annotated[Path | None, _text("--report", "HTML", "Write the report page
 Plot = Annotated[Path | None, _text("--plot", "PNG", "Write the plot.")]
 
 Command = Annotated[str | None, _text("--command", "COLUMN", "What the device was told to do.")]
-Output = Annotated[str | None, _text("--output", "COLUMN", "What was measured.")]
+Outputs = Annotated[list[str] | None, _text("--output", "COLUMN", "What was measured.")]
 Time = Annotated[str | None, _text("--time", "COLUMN", "The time stamps.")]
 Period = Annotated[float | None, _text("--dt", "SECONDS", "The sample period, in place of --time.")]
 Conditions = Annotated[

@@ -10,8 +10,8 @@ from . import options
 from .destinations import MODEL, check_destinations
 from .messages import show, show_json
 from .progress import logger, working
-from .reading import Reader, note_periods, read_actuator
-from .writing import write_model
+from .reading import Reader, note_periods, read_actuator, reads_logs
+from .writing import write
 
 Save = Annotated[Path, typer.Option(metavar="MODEL", help="Write the patched model as JSON.")]
 Reach = Annotated[
@@ -22,29 +22,22 @@ Reach = Annotated[
 _FIGURES = "improved", "rows", "spikes", "reach", "old_rmse", "new_rmse"
 
 
+@reads_logs()
 def patch(
+    reader: Reader,
     model_file: options.ModelFile,
     logs: options.Logs,
     save: Save,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
-    condition: options.Conditions = None,
     reach: Reach = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Mend a saved model's curve near the commands of short new logs.
 
     Check the result with compare, on a later log.
     """
-    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
     check_destinations({MODEL: save}, [model_file, *logs])
     with working():
+        from .._core.files import document
         from ..adapt.repair.patching import mend, warn_about
 
         model = read_actuator(model_file)
@@ -53,7 +46,7 @@ def patch(
         logger.info("Patching.")
         result = mend(model, recorded, reach)
         warn_about(result, recorded)
-    write_model(save, result.model)
+    write(save, document(result.model), "model")
     unit = model.labels.output.unit
     if json:
         show_json({name: getattr(result, name) for name in _FIGURES} | {"unit": unit})

@@ -1,11 +1,14 @@
 """Reading the logs that a command was given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from .._core.errors import ArgumentError, LogError
+from .._core.errors import ArgumentError
+from . import options
 from .messages import say
 from .progress import logger
 
@@ -13,32 +16,40 @@ if TYPE_CHECKING:
     from .._model import Model
     from ..actuators import Actuator, Prior
     from ..logs import Labels, Log
+    from ..physics.history import History
+
+Command = Callable[..., None]
 
 
 @dataclass(frozen=True)
 class Reader:
     """The keywords of `read_log`, as the options gave them."""
 
-    command: str | None
-    output: str | Sequence[str] | None
-    time: str | None
-    dt: float | None
-    conditions: Sequence[str]
-    time_unit: str | None
-    sheet: str | None
-    decimal: str | None
-    encoding: str | None
+    command: options.Command = None
+    output: options.Outputs = None
+    time: options.Time = None
+    dt: options.Period = None
+    conditions: options.Conditions = None
+    time_unit: options.TimeUnit = None
+    sheet: options.Sheet = None
+    decimal: options.Decimal = None
+    encoding: options.Encoding = None
 
     def __post_init__(self) -> None:
         if self.time is not None and self.dt is not None:
             raise ArgumentError("Give --time or --dt, not both.")
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that were given."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     def read(self, path: Path) -> "Log":
         """Return the log at `path`, and print what was dropped or assumed."""
         from ..logs import read_log
 
         logger.info("Reading %s.", path)
-        log = read_log(path, **asdict(self))
+        log = read_log(path, **self.keywords)
         for note in log.notes:
             say(f"{path}: {note}", "yellow")
         return log
@@ -48,16 +59,20 @@ class Reader:
 
         The columns that a `prior` was learned from are tried before any are inferred.
         """
+        from ..logs.roles import MissingColumnError
+
         try:
             first = self.read_for(prior.typical, paths[0]) if prior else self.read(paths[0])
-        except LogError as error:
-            if not prior or prior.typical.conditions or "has no column" not in str(error):
+        except MissingColumnError:
+            if not prior or prior.typical.conditions:
                 raise
             first = self.read(paths[0])
         return [first, *map(self.naming(first.labels).read, paths[1:])]
 
     def read_for(self, model: "Model", path: Path) -> "Log":
         """Return the log at `path`, from the columns that `model` names where no option does."""
+        from ..logs.roles import MissingColumnError
+
         reader, clock = self.naming(model.labels), model.labels.time
         if self.output is None and hasattr(model, "output_labels"):
             reader = replace(reader, output=[str(label) for label in model.output_labels])
@@ -65,8 +80,8 @@ class Reader:
             return reader.read(path)
         try:
             return replace(reader, time=str(clock)).read(path)
-        except LogError as error:
-            if f"has no column {str(clock)!r}" not in str(error):
+        except MissingColumnError as error:
+            if error.role != "time":
                 raise
         return reader.read(path)
 
@@ -79,9 +94,29 @@ class Reader:
         return replace(
             self,
             command=self.command or str(labels.command),
-            output=self.output or str(labels.output),
+            output=self.output or [str(labels.output)],
             conditions=self.conditions or list(conditions.values()),
         )
+
+
+def reads_logs(*, without: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """Give a command an option for each field of `Reader`, and pass them to it as `reader`."""
+    flags = {
+        name: flag for name, flag in signature(Reader).parameters.items() if name not in without
+    }
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(reader=Reader(**{name: given.pop(name) for name in flags}), **given)
+
+        # Typer takes a command's options from its signature.
+        own = signature(command)
+        kept = [parameter for name, parameter in own.parameters.items() if name != "reader"]
+        run.__dict__["__signature__"] = own.replace(parameters=[*kept, *flags.values()])
+        return run
+
+    return decorate
 
 
 def read_actuator(path: Path) -> "Actuator":
@@ -102,7 +137,7 @@ def read_prior(path: Path) -> "Prior":
     return prior
 
 
-def note_periods(model: "Model", logs: "Sequence[Log]") -> None:
+def note_periods(model: "Model | History", logs: "Sequence[Log]") -> None:
     """Say where a log is not known to have the period of `model`: a wrong unit shows this way."""
     if model.is_static or model.dt is None:
         return

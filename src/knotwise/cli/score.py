@@ -5,28 +5,20 @@ from ..reports.text import quantity
 from . import options
 from .messages import show, show_json
 from .progress import logger, working
-from .reading import Reader, note_periods
+from .reading import Reader, note_periods, reads_logs
 
 
+@reads_logs()
 def score(
+    reader: Reader,
     model_file: options.ModelFile,
     logs: options.Logs,
-    command: options.Command = None,
-    output: options.Output = None,
-    time: options.Time = None,
-    dt: options.Period = None,
-    condition: options.Conditions = None,
     json: options.Json = False,
-    time_unit: options.TimeUnit = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> None:
     """Measure a saved model's free-run error on logs.
 
     The columns are those that the model was fitted from, unless options name others.
     """
-    reader = Reader(command, output, time, dt, condition or (), time_unit, sheet, decimal, encoding)
     with working():
         from .._loading import load
 

@@ -59,7 +59,8 @@ def to_c(
         )
     low, high = compensator.command_limits
     period = {"period": model.dt} if model.dt else {}
-    return Export(files, {**period, "min_command": low, "max_command": high})
+    facts = {**period, "min_command": low, "max_command": high}
+    return Export(files, facts, outdates=() if self_test else (f"{name}_selftest.c",))
 
 
 def _check_scale(compensator: Compensator, precision: Precision) -> None:

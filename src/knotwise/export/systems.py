@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.errors import ArgumentError
+from .._core.extras import needed
 from ..actuators import Actuator, step
 from ..actuators.conditions import condition_effect
 from ..splines.table import slope_at
@@ -43,7 +43,7 @@ def to_control(model: Actuator, name: str = "actuator") -> Any:
 
     output, *inputs = _signals(model)
     states = ["play", "level", "velocity", *(f"reading_{row}" for row in range(1, rows))]
-    return _control().nlsys(
+    return needed("control", "control").nlsys(
         update, read, inputs=inputs, outputs=[output], states=states, dt=model.dt or True, name=name
     )
 
@@ -56,7 +56,9 @@ def linearize(
     Backlash and rate limits are left out, and unequal rise and fall take their geometric mean.
     """
     matrices, (output, signal, *_) = _matrices(model, command, conditions or {}), _signals(model)
-    return _control().ss(*matrices, model.dt or True, inputs=[signal], outputs=[output])
+    return needed("control", "control").ss(
+        *matrices, model.dt or True, inputs=[signal], outputs=[output]
+    )
 
 
 def to_linear(model: Actuator, name: str = "actuator", *, at: float) -> Export:
@@ -104,16 +106,3 @@ def _slope(model: Actuator, command: float, conditions: Mapping[str, float]) -> 
 def _signals(model: Actuator) -> list[str]:
     labels = model.labels.output, model.labels.command, *model.labels.conditions
     return distinct((label.name for label in labels), "signal")
-
-
-def _control() -> Any:
-    try:
-        import control
-    except ImportError:
-        # The name alone would fetch whatever an index holds under it.
-        root = Path(__file__).parents[3]
-        source = root if (root / "pyproject.toml").is_file() else "PATH/TO/knotwise"
-        raise ArgumentError(
-            f'This needs python-control. Install it with: pip install "{source}[control]"'
-        ) from None
-    return control

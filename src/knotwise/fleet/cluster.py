@@ -6,19 +6,15 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 
 from .._core.errors import ArgumentError
+from .._core.extras import needed
 
 
 @contextmanager
 def dask_executor(address: str, timeout: float = 10.0) -> Iterator[Executor]:
     """Give an executor on the scheduler at `address`, whose workers must see the same files."""
+    distributed = needed("distributed", "dask")
     try:
-        from distributed import Client
-    except ImportError:
-        raise ArgumentError(
-            'A scheduler needs Dask. In the folder of knotwise, run: pip install ".[dask]"'
-        ) from None
-    try:
-        client = Client(address, timeout=timeout, set_as_default=False)
+        client = distributed.Client(address, timeout=timeout, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ArgumentError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Check that one is running, and "

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from .._core.errors import LogError
@@ -13,6 +14,7 @@ from .summary import is_summary
 
 _TEXT = (".csv", ".tsv", ".txt", ".dat", ".log")
 SUFFIXES = (*_TEXT, ".xlsx", ".xlsm", ".xls", ".mat", ".npz", ".parquet", ".pq")
+MAX_LOGS = 100_000
 
 
 def find_logs(sources: PathLike | Iterable[PathLike]) -> dict[str, str]:
@@ -23,7 +25,14 @@ def find_logs(sources: PathLike | Iterable[PathLike]) -> dict[str, str]:
     places = [Path(os.path.abspath(source)) for source in given]  # noqa: PTH100  (keeps links)
     if len(places) == 1 and not places[0].exists():
         raise LogError(f"{given[0]} does not exist. Give a folder of logs.")
-    paths = sorted({str(path) for place in places for path in _logs_at(place)})
+    found = (str(path) for place in dict.fromkeys(places) for path in _logs_at(place))
+    paths = list(islice(found, MAX_LOGS + 1))
+    if len(paths) > MAX_LOGS:
+        raise LogError(
+            f"Found over {MAX_LOGS:,} logs, the most that one fleet may hold. "
+            "Fit them a folder at a time."
+        )
+    paths = sorted(set(paths))
     if not paths:
         raise LogError(
             f"Found no logs in {', '.join(map(str, given)) or 'an empty list'}. A folder is "

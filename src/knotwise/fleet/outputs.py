@@ -3,12 +3,13 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from .._core.errors import FileError
-from .._core.files import PathLike, read_saved
+from .._core.files import PathLike, document, read_saved
+from .._core.writing import DRAFTS, writable, write_together
 from ..actuators import Actuator
 
 PRIOR, SUMMARY, REPORT = "prior.json", "summary.csv", "report.html"
@@ -45,36 +46,34 @@ class Outputs:
 
     def keep(self, name: str, key: str, model: Actuator, figures: Figures) -> None:
         """Write a unit's model, and record the fit."""
-        row = name, key, self.publish(self.model_path(name), model.save), *figures
+        path = self.model_path(name)
+        self.publish({path: document(model)})
+        row = name, key, digest(path), *figures
         self._ledger.execute("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def publish(self, path: Path, write: Callable[[Path], object]) -> str:
-        """Move what `write` puts in a draft to `path`, and return its digest."""
-        self.check(path)
-        draft = self.folder / ".knotwise" / "draft"
-        try:
-            write(draft)
-            written = digest(draft)
-            # Recorded first, so that a run that is killed here still owns the file.
-            self._ledger.execute("INSERT OR IGNORE INTO written VALUES (?)", (written,))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(path)
-        except OSError as error:
-            raise FileError(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
-        return written
+    def publish(self, contents: Mapping[Path, bytes | None]) -> None:
+        """Write all of `contents` or none. None removes an earlier output that no longer holds."""
+        changes = {p: c for p, c in contents.items() if c is not None or self._owns(p)}
+        for path, content in changes.items():
+            self.check(path)
+            if content is not None:
+                # Recorded first, so that a run that is killed here still owns the file.
+                written = hashlib.sha256(content).hexdigest()
+                self._ledger.execute("INSERT OR IGNORE INTO written VALUES (?)", (written,))
+        write_together(changes)
 
     def check(self, path: Path) -> None:
-        """Refuse a `path` that holds someone else's file."""
+        """Make the folder of `path`, and refuse one that is unwritable or someone else's file."""
         if os.path.lexists(path) and not self._owns(path):
             raise FileError(
                 f"Cannot write {path}: it was not written by a fleet run in this folder, or has "
                 "been edited since. Move it away, or choose another output folder."
             )
-
-    def withdraw(self, path: Path) -> None:
-        """Remove an earlier output that no longer holds."""
-        if self._owns(path):
-            path.unlink()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
+        writable(path)
 
     def _owns(self, path: Path) -> bool:
         found = self._ledger.execute("SELECT 1 FROM written WHERE digest = ?", (digest(path),))
@@ -97,11 +96,14 @@ def open_outputs(out: PathLike) -> Iterator[Outputs]:
             outputs = Outputs(folder, ledger)
             for name in (PRIOR, SUMMARY, REPORT):
                 outputs.check(folder / name)
+            # Only a run that was killed outright leaves these.
+            for draft in [*folder.glob(DRAFTS), *(folder / "models").rglob(DRAFTS)]:
+                draft.unlink()
             yield outputs
     except sqlite3.Error as error:
         raise FileError(
-            f"Cannot use the ledger in {state}: {error}. Let any other run in this folder finish, "
-            "or choose another output folder."
+            f"Cannot use the ledger in {state}: {error}. Make room on its disk, let any other "
+            "run in this folder finish, or choose another output folder."
         ) from None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.arrays import Range, as_range
 from .._core.errors import ArgumentError, FileError, FitError, KnotwiseError
-from .._core.files import PathLike, write_atomically
+from .._core.files import PathLike, document
 from .._core.threads import one_thread
 from ..actuators.fitting.fit import DynamicsChoice
 from .finding import find_logs
@@ -15,8 +15,8 @@ from .outputs import PRIOR, REPORT, SUMMARY, Outputs, digest, open_outputs
 from .pooling import placed, pooled
 from .recipe import Recipe
 from .result import Fleet, Unit
-from .summary import write_summary
-from .workers import run_all
+from .summary import summary_table
+from .workers import MAX_JOBS, run_all
 
 logger = logging.getLogger("knotwise")
 
@@ -50,8 +50,8 @@ def fit_fleet(
     """
     if executor is not None and not hasattr(executor, "submit"):
         raise ArgumentError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
-    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-        raise ArgumentError(f"jobs must be a whole number above zero, not {jobs!r}.")
+    if jobs is not None and (not isinstance(jobs, int) or not 1 <= jobs <= MAX_JOBS):
+        raise ArgumentError(f"jobs must be a whole number from 1 to {MAX_JOBS}, not {jobs!r}.")
     known = None if saturation is None else as_range(saturation, "saturation")
     recipe, found = Recipe(dynamics, known, reading), find_logs(logs)
     with open_outputs(out) as outputs:
@@ -84,10 +84,13 @@ def _fit_each(
         name, key = pending[path]
         if isinstance(outcome, tuple):
             try:
-                outputs.keep(name, key, *outcome)
-                figures[name] = outcome[1]
+                outputs.check(outputs.model_path(name))
             except FileError as error:
                 failures[path] = str(error)
+            else:
+                # A full disk is no fault of this log, so it ends the run.
+                outputs.keep(name, key, *outcome)
+                figures[name] = outcome[1]
         else:
             crash = f"Fitting {path} failed with {outcome!r}. Try that log on its own."
             failures[path] = outcome if isinstance(outcome, str) else crash
@@ -118,12 +121,10 @@ def _write(fleet: Fleet, logs: Mapping[str, str], outputs: Outputs) -> None:
     from .page import fleet_page
 
     logger.info("Writing the summary and the report.")
-    for name, path in logs.items():
-        if path in fleet.failures:
-            outputs.withdraw(outputs.model_path(name))
-    if fleet.prior:
-        outputs.publish(fleet.out / PRIOR, fleet.prior.save)
-    else:
-        outputs.withdraw(fleet.out / PRIOR)
-    outputs.publish(fleet.out / SUMMARY, lambda path: write_summary(path, fleet, logs))
-    outputs.publish(fleet.out / REPORT, lambda path: write_atomically(path, fleet_page(fleet)))
+    failed = (outputs.model_path(name) for name, path in logs.items() if path in fleet.failures)
+    overview = {
+        fleet.out / PRIOR: document(fleet.prior) if fleet.prior else None,
+        fleet.out / SUMMARY: summary_table(fleet, logs),
+        fleet.out / REPORT: fleet_page(fleet).encode(),
+    }
+    outputs.publish(overview | dict.fromkeys(failed))

@@ -1,5 +1,6 @@
 """The table with one row for each log."""
 
+import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -12,11 +13,12 @@ _FIGURES = ("rows", "rmse", "unit", "output_start", "output_end", "dt", "time_co
 COLUMNS = ("name", "status", "file", *_FIGURES, "features", "map_x", "map_y", "deviation", "notes")
 
 
-def write_summary(path: Path, fleet: Fleet, logs: Mapping[str, str]) -> None:
-    """Write a row for each of the named `logs`, holding one model at a time."""
+def summary_table(fleet: Fleet, logs: Mapping[str, str]) -> bytes:
+    """Return CSV with a row for each of the named `logs`, holding one model at a time."""
+    text = io.StringIO()
+    write_rows(text, _rows(fleet, logs))
     # Without the byte-order mark, Excel reads UTF-8 in the system's own encoding.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        write_rows(file, _rows(fleet, logs))
+    return text.getvalue().encode("utf-8-sig")
 
 
 def is_summary(path: Path) -> bool:

@@ -13,6 +13,8 @@ from typing import Any
 
 from .._core.errors import ArgumentError, FitError
 
+MAX_JOBS = 1024
+
 _IN_FLIGHT = 256
 """Calls handed at once to an executor of unknown size."""
 

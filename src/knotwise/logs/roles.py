@@ -20,6 +20,18 @@ _TIME_QUALIFIERS = {"elapsed", "sample", "sampling", "unix", "epoch", "utc", "re
 _MOST_LISTED = 40
 
 
+class MissingColumnError(LogError):
+    """The column `name` was asked for in a `role`, and the `finding` says what is there instead."""
+
+    def __init__(self, finding: str, name: str, role: str) -> None:
+        super().__init__(finding, name, role)
+        self.finding, self.name, self.role = finding, name, role
+
+    def __str__(self) -> str:
+        keyword = self.role + "s" * (self.role == "condition")
+        return f"{self.finding} Choose one with --{self.role} ({keyword}=)."
+
+
 class Roles(NamedTuple):
     """Positions in a table's columns."""
 
@@ -81,11 +93,10 @@ def _find_one(table: Table, name: str, role: str) -> int:
         names = {fold(column.label.name): column.label for column in table.columns}
         close = difflib.get_close_matches(fold(name), names, n=1, cutoff=0.7)
         hint = f" Did you mean {names[close[0]]}?" if close else ""
-        flags = f"--{role} ({role}{'s' * (role == 'condition')}=)"
-        raise LogError(
-            f"{table.source} has no column {name!r}.{hint} Its columns are: {_listing(table)}. "
-            f"Choose one with {flags}."
+        finding = (
+            f"{table.source} has no column {name!r}.{hint} Its columns are: {_listing(table)}."
         )
+        raise MissingColumnError(finding, name, role)
     label, asked = table.columns[found[0]].label, Label.parse(name)
     if role != "time" and label.unit and asked.unit and fold(label.unit) != fold(asked.unit):
         table.notes.append(f"Took {label} for {asked}, without converting the unit.")
