@@ -19,7 +19,7 @@ _USUAL_NAMES = {
     "command": {"current", "i", "amps", "amperes"},
     "output": {"voltage", "v", "u", "volts", "ecell", "ewe"},
 }
-_QUALIFIERS = {"battery", "batt", "bat", "cell", "terminal", "measured", "a", "ma", "v", "mv"}
+_QUALIFIERS = {"battery", "batt", "bat", "cell", "terminal", "measured", "a", "v", "m", "ma", "mv"}
 
 
 @reads_logs(without=["conditions"])
