@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 _MOST_OTHER_LOAD = 0.15
@@ -79,8 +80,8 @@ def duration(seconds):
 
 def print_table(headings, rows):
     """Print a Markdown table, with floats to three digits."""
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(map(_cell, row))} |")
+    for row in chain([headings, ["---"] * len(headings)], rows):
+        print(f"| {' | '.join(map(_cell, row))} |", flush=True)
     print(flush=True)
 
 
