@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from knotwise import LogError
-from knotwise.logs import Label, limits, read_log, text
+from knotwise.logs import Label, limits, pieces, read_log, text
 
 PLAIN = "time,pwm,rpm\n0,10,1.5\n0.5,20,2.25\n1,30,1234.5\n"
 
@@ -179,9 +179,10 @@ def test_the_fast_path_matches_reading_line_by_line(read, monkeypatch, separator
         lines.insert(400 * at, odd)
     content = ending.join(["time,pwm,rpm", *lines, "00:50:0"]).replace(",", separator)
     content = content.replace(".", ",") if separator == ";" else content
+    monkeypatch.setattr(text, "_SHORT", 10**9)
     slow = read(content)
-    monkeypatch.setattr(text, "_HEAD_LENGTH", 2000)
-    monkeypatch.setattr(text, "_BLOCK_LENGTH", 2000)
+    monkeypatch.setattr(text, "_SHORT", 0)
+    monkeypatch.setattr(pieces, "_LENGTH", 2000)
     fast = read(content)
     assert_array_equal([fast.time, fast.command], [np.arange(3000)] * 2)
     assert_array_equal(fast.output, slow.output)

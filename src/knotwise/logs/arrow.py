@@ -1,5 +1,6 @@
 """The fast way through lines that hold nothing but regular rows."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ import pyarrow
 from pyarrow import csv
 
 from .._core.arrays import Array, Indices
-from .lines import COMMENT, COMMENT_MARKS, SPACES, Piece
+from .lines import COMMENT, SPACES, SUMMARIES
 from .numbers import GAPS
+from .pieces import Piece
 from .table import Block, Column
+
+_ASIDE = re.compile(rf"""{COMMENT.pattern}|^[ "]*(?:{"|".join(SUMMARIES)})\b""", re.M | re.I)
 
 
 def read_regular(
@@ -21,7 +25,8 @@ def read_regular(
 ) -> Block | None:
     """Return the `wanted` columns of rows of `width` cells, or None if any line needs a look."""
     text = piece.text
-    if any(mark in text for mark in COMMENT_MARKS) and COMMENT.search(text):
+    # Where the first column is read as numbers, Arrow itself refuses comments and totals.
+    if (0 not in wanted or wanted[0].kind == "stamp") and _holds_asides(piece):
         return None
     data = _single_spaced(text).encode() if separator == SPACES else piece.utf8
     # Rows that all end in a separator have one more cell than the header, which must be empty.
@@ -53,8 +58,21 @@ def read_regular(
         places = piece.first + _filled_lines(data)
     if len(places) != table.num_rows or _may_hold_blank_rows(table, text, separator):
         return None
-    cells = [c.to_pylist() if c.type == pyarrow.string() else _floats(c) for c in table.columns]
+    cells = [_strings(c) if c.type == pyarrow.string() else _floats(c) for c in table.columns]
     return Block(places, cells)
+
+
+def _holds_asides(piece: Piece) -> bool:
+    """Tell whether any line is a comment or a row of totals."""
+    letters = np.frombuffer(piece.utf8, np.uint8)
+    openings = letters[np.append(0, np.flatnonzero(letters[:-1] == ord("\n")) + 1)]
+    if ((openings - np.uint8(ord("0")) < 10) | (openings == ord("-"))).all():
+        return False
+    # Searching for the words alone is many times faster than matching at each line's start.
+    folded = piece.text.lower()
+    return any(mark in folded for mark in ("#", "%", "//", "```", *SUMMARIES)) and bool(
+        _ASIDE.search(folded)
+    )
 
 
 def _single_spaced(text: str) -> str:
@@ -75,6 +93,16 @@ def _may_hold_blank_rows(table: Any, text: str, separator: str) -> bool:
     if not all(column.null_count or column.type == "string" for column in table.columns):
         return False
     return "\n\n" in f"\n{text}".translate(str.maketrans("", "", f'{separator} "'))
+
+
+def _strings(column: Any) -> Any:
+    """Return cells of one length as an array of bytes, and any others as a list."""
+    array = column.combine_chunks()
+    _, offsets, data = array.buffers()
+    lengths = np.diff(np.frombuffer(offsets, np.int32, len(array) + 1))
+    if not len(array) or not 0 < lengths.min() == lengths.max():
+        return array.to_pylist()
+    return np.frombuffer(data, f"S{lengths[0]}", len(array))
 
 
 def _floats(column: Any) -> Array:

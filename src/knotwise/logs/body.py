@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .header import Row, is_value
-from .lines import COMMENT, SPACES, align, numbered_lines, split
+from .lines import COMMENT, SPACES, SUMMARIES, align, numbered_lines, split
 from .notes import describe_rows
 from .numbers import is_gap, is_number
 from .table import Block
 
 _SPLIT_NUMBER = re.compile(r"(?:^|,)\s*-?\d+,(?:\d+|\d{3}\.\d+)\s*(?:,|$)")
-_SUMMARIES = {"total", "totals", "sum", "average", "mean"}
 _ENOUGH_TO_COMPARE = 8
 
 
@@ -28,11 +27,10 @@ class Body:
 
     def block_of_text(self, text: str, first: int, separator: str, wanted: list[int]) -> Block:
         """Return the `wanted` columns of some lines, of which the first has the number `first`."""
-        end = self.above[-1].number if self.above else 0
         rows = (
             (number, self._cells(number, line, separator))
-            for number, line in numbered_lines(text, first, separator)
-            if number > end and not COMMENT.match(line)
+            for number, line in numbered_lines(text.split("\n"), first, separator)
+            if not COMMENT.match(line)
         )
         return self.block(rows, wanted)
 
@@ -77,7 +75,7 @@ class Body:
             return False
         if any(filled == [c.strip() for c in row.cells if c.strip()] for row in self.above):
             return bool(self._drop(number, "repeating the header"))
-        if filled[0].lower().rstrip(":") in _SUMMARIES and filled[0] == cells[0].strip():
+        if filled[0].lower().rstrip(":") in SUMMARIES and filled[0] == cells[0].strip():
             return bool(self._drop(number, "of totals"))
         if any(map(is_value, filled)) or all(map(is_gap, filled)):
             return True
@@ -95,6 +93,8 @@ class Body:
 
 def is_cut_short(last: list[str], before: list[list[str]], ended: bool) -> bool:
     """Tell whether a file's `last` row stops early. `ended` says that it has its line end."""
+    if ended and len(last) >= max(map(len, before), default=0):
+        return False
     before = [cells for cells in before if any(map(is_value, cells))]
     if not before or (ended and not is_value(last[0])):
         return False

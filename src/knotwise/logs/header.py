@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from .._core.errors import LogError
@@ -43,7 +44,7 @@ def is_value(cell: str) -> bool:
 
 def find_header(rows: list[Row], source: str) -> Header:
     """Return the header of the table whose first `rows` are given."""
-    rows = [row for row in rows if any(cell.strip() for cell in row.cells)]
+    rows = [row for row in rows if "".join(row.cells).strip()]
     check_size(source, max((len(row.cells) for row in rows), default=0), MAX_COLUMNS, "columns")
     numeric = _numeric_columns(rows)
     first = next((i for i, row in enumerate(rows) if _is_data(row, numeric)), None)
@@ -73,9 +74,10 @@ def find_header(rows: list[Row], source: str) -> Header:
 
 def _numeric_columns(rows: list[Row]) -> set[int]:
     """Return the columns that hold mostly values, judged far from the top."""
-    filled = [row.cells for row in rows if not row.comment and any(map(is_value, row.cells))]
+    upwards = (row.cells for row in rows[::-1] if not row.comment and any(map(is_value, row.cells)))
+    filled = list(islice(upwards, 60))
     votes: Counter[int] = Counter()
-    for cells in filled[len(filled) // 2 :][-30:]:
+    for cells in filled[: (len(filled) + 1) // 2]:
         for column, cell in enumerate(cells):
             votes[column] += 0 if is_gap(cell) else 1 if is_value(cell) else -1
     return {column for column, vote in votes.items() if vote > 0}

@@ -3,15 +3,14 @@
 import csv
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import numpy as np
+from itertools import islice
 
 from .header import Row, is_value
 
 SPACES = " "
 """The separator of columns that are aligned with runs of spaces or tabs."""
-COMMENT_MARKS = "#%/`"
+SUMMARIES = ("total", "totals", "sum", "average", "mean")
+"""The first cells of rows that sum up the others."""
 # Spreadsheet errors such as #DIV/0! are cells, not comments.
 COMMENT = re.compile(r"^[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%(?![,;\t])|//|```)[#%/ ]*", re.MULTILINE)
 _SPACED_CELL = re.compile(
@@ -20,27 +19,11 @@ _SPACED_CELL = re.compile(
 _LONGEST_QUOTE = 8
 
 
-class Piece(NamedTuple):
-    """A run of whole lines, of which the first has the number `first`."""
-
-    text: str
-    utf8: bytes
-    first: int
-    lines: int
-    is_last: bool
-
-    @classmethod
-    def of(cls, text: str, first: int, is_last: bool) -> "Piece":
-        """Return `text` with its bytes and its count of line ends."""
-        utf8 = text.encode()
-        # Ten times as fast as str.count.
-        lines = np.count_nonzero(np.frombuffer(utf8, np.uint8) == ord("\n"))
-        return cls(text, utf8, first, int(lines), is_last)
-
-
 def find_separator(lines: list[str]) -> str:
     """Return the separator that leaves the most of the last `lines` as numbers and stamps."""
-    lines = [line for line in lines if line.strip() and not COMMENT.match(line)][-25:]
+    filled = (line for line in reversed(lines) if line.strip() and not COMMENT.match(line))
+    lines = list(islice(filled, 25))
+    spelled = "".join(lines).replace("\t", " \t")
 
     def merit(separator: str) -> tuple[int, int]:
         rows = [split(line, separator) for line in lines if separator in line.replace("\t", " \t")]
@@ -49,7 +32,8 @@ def find_separator(lines: list[str]) -> str:
         # Columns aligned with tabs split into the same values, but into uneven rows.
         return digits, -len(set(map(len, rows)))
 
-    return max(("\t", ";", "|", ",", SPACES), key=merit)
+    present = [mark for mark in ("\t", ";", "|", ",", SPACES) if mark in spelled]
+    return max(present, key=merit) if len(present) > 1 else (present or ["\t"])[0]
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -82,13 +66,13 @@ def align(line: str, model: str) -> list[str] | None:
     return cells
 
 
-def numbered_lines(text: str, first: int, separator: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(lines: list[str], first: int, separator: str) -> Iterator[tuple[int, str]]:
     """Yield the lines that are not blank. One with a line break in a quoted cell comes whole."""
-    lines, resume = text.split("\n"), 0
+    resume = 0
     for index, line in enumerate(lines):
         if index < resume or not line.strip():
             continue
-        if line.count('"') % 2 and line.rpartition('"')[0][-1:] in ("", separator):
+        if '"' in line and line.count('"') % 2 and line.rpartition('"')[0][-1:] in ("", separator):
             rest = lines[index + 1 : index + _LONGEST_QUOTE]
             length = next((i + 1 for i, later in enumerate(rest) if later.count('"') % 2), 0)
             line, resume = " ".join([line, *rest[:length]]), index + 1 + length

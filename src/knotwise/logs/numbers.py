@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,6 +13,7 @@ GAPS = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """A number that is a thousand times larger if its mark groups digits."""
 
+_SIMPLE = re.compile(r"-?[0-9]+[.,]?[0-9]*")
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 _SPACERS = " '\xa0\u202f\u2009\u2019"
 _LOOKALIKES = {0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(33, 127)}}
@@ -42,11 +43,13 @@ def is_gap(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Tell whether `cell` is a number in any notation."""
+    if _SIMPLE.fullmatch(cell):
+        return True
     text = _plain(cell)
     return text in _WORDS or any(style.fullmatch(text) for style in _STYLES.values())
 
 
-def find_decimal_mark(cells: Sequence[str]) -> str | None:
+def find_decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the mark shown by the first of the `cells` that reads in only one notation."""
     for cell in cells:
         if "," in cell or "." in cell:
@@ -63,6 +66,8 @@ def to_numbers(cells: Sequence[str], decimal: str | None) -> Array:
         decimal = find_decimal_mark(cells) or decimal
     if {".": ",", ",": "."}[decimal or "."] not in text and "_" not in text:
         with suppress(ValueError):
+            if "," not in text and all(cells):
+                return np.fromiter(map(float, cells), np.float64, len(cells))
             return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
     return np.array([_to_number(row, cell, decimal) for row, cell in enumerate(cells)])
 

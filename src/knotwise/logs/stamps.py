@@ -6,7 +6,6 @@ rows at a time. Only the whole column can tell whether 01/02 is in January or in
 
 import datetime
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -72,29 +71,34 @@ def as_seconds(cells: Any) -> Array:
         raise ArgumentError(f"In row {error.row} of time, {error}") from None
 
 
-def split_stamps(cells: Sequence[str]) -> Array:
+def split_stamps(cells: Any) -> Array:
     """Return a (date code, seconds) row for each cell, or NaNs for a gap.
 
-    The code is yyyymmdd, negative where day and month may be swapped, and 0 without a date.
+    `cells` is a list of strings or an array of bytes. The code is yyyymmdd, negative where
+    day and month may be swapped, and 0 without a date.
     """
-    width = min(max(map(len, cells), default=0), _WIDEST) + 1
-    letters = np.array(cells, dtype=f"U{width}").view(np.uint32).reshape(-1, width)
-    letters = np.minimum(letters, 127).astype(np.uint8)
+    if isinstance(cells, np.ndarray):
+        width = cells.itemsize
+        letters = np.ascontiguousarray(cells).view(np.uint8).reshape(-1, width)
+    else:
+        width = min(max(map(len, cells), default=0), _WIDEST) + 1
+        wide = np.array(cells, dtype=f"U{width}").view(np.uint32).reshape(-1, width)
+        letters = np.minimum(wide, 127).astype(np.uint8)
     digits = letters - np.uint8(ord("0"))
     # Stamps that differ only in their digits share a layout, so one match serves them all.
     layouts = (letters - digits * (digits < 10)).view(f"S{width}")[:, 0]
     parts = np.full((len(cells), 2), np.nan)
     left = np.arange(len(cells))
     while len(left):
-        first = int(left[0])
-        alike = layouts[left] == layouts[first]
+        cell = as_text(cells[left[0]])
+        alike = layouts.take(left) == layouts[left[0]]
         rows, left = left[alike], left[~alike]
-        if is_gap(cells[first]):
+        if is_gap(cell):
             continue
-        if (layout := _STAMP.fullmatch(cells[first])) and is_stamp(cells[first]):
-            parts[rows] = _read_layout(layout, digits[rows])
+        if (layout := _STAMP.fullmatch(cell)) and is_stamp(cell):
+            parts[rows] = _read_layout(layout, digits.take(rows, axis=0))
         if len(unread := rows[np.isnan(parts[rows, 1])]):
-            raise CellError(int(unread[0]), cells[unread[0]], _UNREADABLE)
+            raise CellError(int(unread[0]), as_text(cells[unread[0]]), _UNREADABLE)
     return parts
 
 

@@ -89,6 +89,8 @@ class Table:
                 return cells.astype(np.float64, copy=False)
             if cells.dtype.kind in "mM":
                 return cells
+            if cells.dtype.kind == "S" and self.columns[column].kind == "stamp":
+                return split_stamps(cells)
             cells = [as_text(cell) for cell in cells]
         if self.columns[column].kind == "stamp":
             return split_stamps(cells)
@@ -114,5 +116,5 @@ class Table:
 
 def kind_of(cells: Iterable[str]) -> Kind:
     """Return what most of the readable `cells` of a column are."""
-    kinds = [is_number(cell) for cell in cells if is_number(cell) or is_stamp(cell)]
+    kinds = [number for cell in cells if (number := is_number(cell)) or is_stamp(cell)]
     return "other" if not kinds else "number" if 2 * sum(kinds) >= len(kinds) else "stamp"
