@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.arrays import Array
+from ._core.arrays import Array, as_signal
 from ._core.errors import ArgumentError, LogError
 from ._core.files import Saved
 from .logs import Labels, Log
@@ -45,6 +45,16 @@ class Model(Saved, ABC):
         """Whether each output depends on its own row alone."""
         return False
 
+    def takes(self, condition: str) -> bool:
+        """Tell whether the model depends on the signal of this name."""
+        return any(label.matches(condition) for label in self.labels.conditions)
+
+    def known_period(self) -> float:
+        """Return `dt`, for work that cannot be done without it."""
+        if self.dt is None:
+            raise ArgumentError("This model's period is unknown. Fit it from a log that has a dt.")
+        return self.dt
+
     def predict(self, log: Log, warmup: int | None = None) -> Array:
         """Return the free-run prediction for each row of `log`, with NaN in the warm-up rows.
 
@@ -52,8 +62,7 @@ class Model(Saved, ABC):
         or a quarter of a stretch shorter than 80. A log with another period is run at its own.
         """
         require_one_output(as_logs([log])[0])
-        known = self.labels.conditions
-        used = [any(label.matches(name) for label in known) for name in log.conditions]
+        used = [self.takes(name) for name in log.conditions]
         if self.is_static:
             given = {n: c for (n, c), use in zip(log.conditions.items(), used, strict=True) if use}
             return self.simulate(log.command, conditions=given)
@@ -86,6 +95,17 @@ class Model(Saved, ABC):
                 f"{sources(as_logs(logs))} has no readings after the warm-up. Record a longer log."
             )
         return math.sqrt(squares / readings)
+
+
+def as_warmup(warmup: ArrayLike | None, commands: Array) -> Array:
+    """Return the readings of the first rows of a run of `commands`, with NaN for none."""
+    readings = as_signal(() if warmup is None else warmup, "warmup", gaps=True)
+    if len(readings) > len(commands):
+        raise ArgumentError(
+            f"warmup has {len(readings)} rows but there are only {len(commands)} commands. "
+            "Pass the commands of the warm-up rows too."
+        )
+    return readings
 
 
 def as_logs(logs: Logs) -> list[Log]:

@@ -100,3 +100,13 @@ def test_inverse_keeps_to_the_longer_branch():
 def test_impossible_bases_are_refused(arguments):
     with pytest.raises(kw.ArgumentError):
         Basis(*arguments)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_many_values_invert_as_they_do_one_at_a_time(sign, degree):
+    rng = np.random.default_rng(degree)
+    steps = rng.exponential(1, 20 + degree) * np.repeat([1, 0, 1, 0, 1], [4, 5, 4, 5, 2 + degree])
+    spline = Spline(Basis(-3, 5, 20, degree), sign * steps.cumsum())
+    values = np.append(sign * rng.uniform(-1, steps.sum() + 1, 3000), spline.coefficients)
+    assert_allclose(spline.inverse(values), [spline.inverse(v) for v in values], rtol=0, atol=1e-12)

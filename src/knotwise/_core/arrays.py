@@ -57,13 +57,32 @@ def as_range(values: Any, name: str) -> Range:
 
 def as_positive(value: Any, name: str) -> float:
     """Return `value` as a finite float above zero."""
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not 0.0 < number < math.inf:
+    if not 0.0 < (number := _float(value)) < math.inf:
         raise ArgumentError(f"{name} must be a number above zero, not {value!r}.")
     return number
+
+
+def as_number(value: Any, name: str) -> float:
+    """Return `value` as a finite float."""
+    if not math.isfinite(number := _float(value)):
+        raise ArgumentError(f"{name} must be a finite number, not {value!r}.")
+    return number
+
+
+def as_count(value: Any, name: str, most: int, least: int = 1) -> int:
+    """Return `value` as a whole number from `least` to `most`."""
+    if not (least <= (number := _float(value)) <= most and number.is_integer()):
+        raise ArgumentError(
+            f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}."
+        )
+    return int(number)
+
+
+def _float(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def frozen(values: ArrayLike) -> Array:

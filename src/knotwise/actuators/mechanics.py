@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm, solve_discrete_are
 
-from .._core.arrays import Array, as_array, as_positive, frozen
+from .._core.arrays import Array, as_array, as_positive, as_signal, frozen
 from .._core.errors import ArgumentError
+from .._core.kernels import summing_kernel
 from .model import Actuator
 
 MAX_STATES = 100
@@ -71,12 +72,14 @@ class Mechanics:
 
     def simulate(self, forces: ArrayLike, state: ArrayLike | None = None) -> Array:
         """Return the sensors' readings, one row for each force, from `state` or from zero."""
-        x = np.zeros(len(self.b)) if state is None else as_array(state, "state")
-        readings = []
-        for force in as_array(forces, "forces").tolist():
-            readings.append(self.c @ x)
-            x = self.a @ x + self.b * force
-        return np.array(readings).reshape(-1, len(self.c))
+        pushes = as_signal(forces, "forces")
+        start = np.zeros(len(self.b)) if state is None else as_signal(state, "state")
+        if len(start) != len(self.b):
+            raise ArgumentError(f"state must have {len(self.b)} entries, not {len(start)}.")
+        states = np.empty((len(pushes) + 1, len(start)))
+        states[0] = start
+        _advance(self.a, self.b, pushes, states)
+        return states[:-1] @ self.c.T
 
     def sensor_scales(self) -> Array:
         """Return how far a unit force moves each sensor in the first few periods."""
@@ -88,6 +91,16 @@ class Mechanics:
             raise ArgumentError(
                 f"{owner} has a period of {dt:g} s, but the mechanics {self.dt:g} s."
             )
+
+
+@summing_kernel
+def _advance(a: Array, b: Array, forces: Array, states: Array) -> None:
+    for row in range(forces.size):
+        for i in range(b.size):
+            entry = b[i] * forces[row]
+            for j in range(b.size):
+                entry += a[i, j] * states[row, j]
+            states[row + 1, i] = entry
 
 
 def sensor_noise_of(model: Actuator, mechanics: Mechanics, given: ArrayLike | None) -> Array:

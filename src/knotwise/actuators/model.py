@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._core.arrays import Array, Range, as_array, as_positive, as_range, as_signal
 from .._core.errors import ArgumentError
-from .._model import Conditions, Model
+from .._model import Conditions, Model, as_warmup
 from ..logs import Labels
 from ..splines import Spline
 from . import step
@@ -22,10 +22,6 @@ from .evidence import Evidence
 from .summary import describe, features
 
 Bounds = tuple[float | None, float | None]
-
-# From trusting the model over a noisy warm-up to trusting its last readings outright.
-_TRUSTS = (1e12, 1e2, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 0.0)
-_SIDES = (-1.0, -0.5, 0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,30 +180,12 @@ class Actuator(Model):
         settled at its first command.
         """
         commands = as_signal(commands, "commands")
-        warmup = as_signal([] if warmup is None else warmup, "warmup", gaps=True)
-        if len(warmup) > len(commands):
-            raise ArgumentError(
-                f"warmup has {len(warmup)} rows but there are only {len(commands)} commands. "
-                "Pass the commands of the warm-up rows too."
-            )
+        warmup = as_warmup(warmup, commands)
         outputs = np.empty(len(commands))
         if len(commands):
             effect = condition_effect(self, conditions or {}, commands.shape)
             gains, offsets = (np.atleast_1d(part) for part in effect)
-
-            def run(rows: int, trust: float, side: float) -> float:
-                arrays = commands[:rows], gains, offsets, warmup
-                return step.run(self.form, self.spline.table, *arrays, trust, side, outputs)
-
-            trust, side = _TRUSTS[0], 0.0
-            if len(warmup) > 3:
-                sides = _SIDES if self.backlash else (0.0,)
-                costs = np.array([[run(len(warmup), t, s) for s in sides] for t in _TRUSTS])
-                chances = np.exp((costs.min() - costs) / 2.0)
-                trust = _TRUSTS[chances.max(axis=1).argmax()]
-                side = float(np.average(sides, weights=chances.sum(axis=0)))
-            run(len(commands), trust, side)
-        np.copyto(outputs[: len(warmup)], warmup, where=~np.isnan(warmup))
+            step.simulate(self.form, self.spline.table, commands, gains, offsets, warmup, outputs)
         return outputs
 
     def resample(self, dt: float) -> Self:
@@ -215,9 +193,7 @@ class Actuator(Model):
         dt = as_positive(dt, "dt")
         if self.is_static:
             return replace(self, dt=dt)
-        if self.dt is None:
-            raise ArgumentError("This model's period is unknown. Fit it from a log that has a dt.")
-        return replace(self, dt=dt, dynamics=self.dynamics.stretched(dt / self.dt))
+        return replace(self, dt=dt, dynamics=self.dynamics.stretched(dt / self.known_period()))
 
     def compensator(
         self,

@@ -24,6 +24,9 @@ from ..splines.table import value_at
 LATENCY, RISE, FALL, MOMENTUM, MAX_RISE, MAX_FALL, PLAY = range(7)
 DRIVE_LOW, DRIVE_HIGH, SENSOR_LOW, SENSOR_HIGH, FORM_SIZE = range(7, 12)
 
+# From trusting the model over a noisy warm-up to trusting its last readings outright.
+_TRUSTS = (1e12, 1e2, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 0.0)
+
 
 @kernel
 def clip(value: float, low: float, high: float) -> float:
@@ -146,3 +149,33 @@ def run(
                 readings += 1
         outputs[row] = sense(form, level, velocity)
     return spreads + max(readings - 1, 0) * math.log(squares + 1e-300)
+
+
+@kernel
+def simulate(
+    form: Array,
+    table: Array,
+    commands: Array,
+    gains: Array,
+    offsets: Array,
+    warmup: Array,
+    outputs: Array,
+) -> None:
+    """Fill `outputs` by `run`, at the likeliest trust and the expected side of the backlash."""
+    trust, side = _TRUSTS[0], 0.0
+    if warmup.size > 3:
+        first, reach = commands[: warmup.size], 2 if form[PLAY] else 0
+        least, chances, moment = math.inf, 0.0, 0.0
+        for trial in _TRUSTS:
+            for place in range(-reach, reach + 1):
+                cost = run(form, table, first, gains, offsets, warmup, trial, place / 2, outputs)
+                if cost < least:
+                    fading = math.exp((cost - least) / 2.0)
+                    trust, least, chances, moment = trial, cost, chances * fading, moment * fading
+                chances += math.exp((least - cost) / 2.0)
+                moment += math.exp((least - cost) / 2.0) * place / 2
+        side = moment / chances if chances > 0.0 else 0.0
+    run(form, table, commands, gains, offsets, warmup, trust, side, outputs)
+    for row in range(warmup.size):
+        if not math.isnan(warmup[row]):
+            outputs[row] = warmup[row]

@@ -13,6 +13,7 @@ from .._core.errors import ArgumentError
 
 MAX_CELLS = 4096
 
+_GAUSS = np.polynomial.legendre.leggauss(4)
 _CUBIC_PIECE = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 _DIFFERENTIATE = np.diag([1.0, 2.0, 3.0], -1)
 _MOMENTS = 1.0 / (1.0 + np.add.outer(np.arange(4), np.arange(4)))
@@ -144,7 +145,7 @@ class Basis:
 
 def quadrature(breaks: Array) -> tuple[Array, Array]:
     """Return nodes and weights that exactly integrate products of cubics between `breaks`."""
-    nodes, weights = np.polynomial.legendre.leggauss(4)
+    nodes, weights = _GAUSS
     half = np.diff(breaks)[:, None] / 2
     return (breaks[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
 

@@ -50,8 +50,10 @@ class Spline:
         Where several points tie, as in a dead zone or on a plateau, the one nearest zero wins.
         """
         values = as_array(values, "values")
-        points = np.empty(values.shape)
-        invert(self.table, values.reshape(-1), *self.branch(limits), *clip, points.reshape(-1))
+        points, guide = np.empty(values.shape), np.empty(min(max(values.size // 8, 128), 4096))
+        invert(
+            self.table, values.reshape(-1), *self.branch(limits), *clip, guide, points.reshape(-1)
+        )
         return points[()]
 
     def branch(self, limits: Range | None = None) -> Range:

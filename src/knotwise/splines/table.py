@@ -124,11 +124,32 @@ def invert(
     high: float,
     floor: float,
     ceiling: float,
+    guide: Array,
     points: Array,
 ) -> None:
-    """Fill `points` with `point_for` each of `values`. NaN stays NaN."""
+    """Fill `points` with `point_for` each of `values`. NaN stays NaN. `guide` is scratch space."""
+    at_low, at_high = value_at(table, low), value_at(table, high)
+    least, most = max(min(at_low, at_high), floor), min(max(at_low, at_high), ceiling)
+    # Many values share a guide, from which three Newton steps nearly always reach the last digit.
+    guided = values.size > 2 * (guide.size - 1) and least < most
+    step = (most - least) / (guide.size - 1)
+    for entry in range(guide.size if guided else 0):
+        guide[entry] = point_for(table, least + entry * step, low, high, floor, ceiling)
     for index in range(values.size):
         value = values[index]
+        place = (value - least) / step
+        if guided and 0.0 < place < guide.size - 1:
+            entry = int(place)
+            width = guide[entry + 1] - guide[entry]
+            row, t = locate(table, guide[entry] + (place - entry) * width)
+            t -= (_cubic(table, row, t) - value) / _cubic_slope(table, row, t)
+            slope = _cubic_slope(table, row, t)
+            last = (_cubic(table, row, t) - value) / slope
+            t -= last
+            if abs(last) < 1e-5 and 0.0 < t < 1.0 and slope * table[DENSITY] * width > 0.5 * step:
+                t -= (_cubic(table, row, t) - value) / slope
+                points[index] = min(max(table[ORIGIN] + (row - 2 + t) / table[DENSITY], low), high)
+                continue
         points[index] = (
             point_for(table, value, low, high, floor, ceiling) if value == value else value
         )

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.arrays import Array, Range, as_positive, as_range
+from ..._core.arrays import Array, Indices, Range, as_positive, as_range
 from ..._core.errors import ArgumentError
+from ..._core.kernels import kernel
 from ..._core.threads import one_thread
 from ...logs import Log
 from ..prior import Prior
@@ -63,10 +64,8 @@ def excitation(
     spare = np.diff(
         np.round(max(rows - 1 - ramps.sum(), 0) * shares.cumsum() / shares.sum()), prepend=0
     )
-    parts = [np.full(1 + int(spare[0]), level)]
-    for target, rows_here in zip(levels, ramps + spare[1:], strict=True):
-        parts.append(_move(parts[-1][-1], target, pace, int(rows_here)))
-    return np.concatenate(parts)[:rows]
+    holds = np.append(1.0 + spare[0], ramps + spare[1:]).astype(np.int64)
+    return _moves(level, np.append(level, levels), holds, pace)[:rows]
 
 
 @one_thread
@@ -157,12 +156,7 @@ class _Planner:
         return self._commands(targets, hold)[:rows]
 
     def _commands(self, targets: list[float], hold: int) -> Array:
-        if self.pace == math.inf:
-            return np.repeat(targets, hold)
-        parts = [np.array([self.last])]
-        for target in targets:
-            parts.append(_move(parts[-1][-1], target, self.pace, hold))
-        return np.concatenate(parts[1:])
+        return _moves(self.last, np.array(targets), np.full(len(targets), hold), self.pace)
 
     def _risk(self, targets: list[float], hold: int) -> float:
         commands = self._commands(targets, hold)
@@ -198,7 +192,15 @@ def _pace(slew: float | None, span: float) -> float:
     return 2.0 * span if slew is None else as_positive(slew, "slew") * (1.0 - 1e-9)
 
 
-def _move(level: float, target: float, pace: float, rows: int) -> Array:
-    """Return `rows` commands that go from `level` to `target` at `pace`, and stay."""
-    reach = pace * np.arange(1, rows + 1)
-    return np.asarray(np.clip(target, level - reach, level + reach))
+def _moves(level: float, targets: Array, holds: Indices, pace: float) -> Array:
+    """Return commands that go from `level` to each of `targets` at `pace`, for `holds` rows."""
+    commands = np.repeat(targets, holds)
+    if np.ptp(np.append(targets, level)) > pace:
+        _limit(commands, level, pace)
+    return commands
+
+
+@kernel
+def _limit(commands: Array, level: float, pace: float) -> None:
+    for row in range(commands.size):
+        level = commands[row] = min(max(commands[row], level - pace), level + pace)

@@ -163,7 +163,10 @@ def prepare(
         raise FitError(f"{sources(logs)} has no readings of {logs[0].labels.output.name!r}.")
     if static:
         order = np.flatnonzero(~missing)
-        order = order[np.lexsort((output[order], command[order]))]
+        order = order[np.argsort(command[order])]
+        # Repeated commands go by their readings, so that the order of the rows does not matter.
+        if not np.diff(command[order]).all():
+            order = order[np.lexsort((output[order], command[order]))]
         command, output, conditions = command[order], output[order], conditions[order]
         edges, known = np.array([0, len(order)]), output
 

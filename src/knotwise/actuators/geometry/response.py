@@ -1,7 +1,9 @@
 """The inner product of two actuators' whole responses, in closed form."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -38,11 +40,12 @@ class Frame:
         """
         models = as_actuators(models)
         commands = shared_range(models)
-        curves = np.array([model.curve(np.linspace(*commands, 65)) for model in models])
-        outputs = float(np.median(curves.min(axis=1))), float(np.median(curves.max(axis=1)))
-        dt = float(np.median([model.dt for model in models if model.dt] or [1.0]))
-        lags = _time_constants(models, dt)
-        period = float(np.exp(np.median(np.log(lags[lags > 0.0])))) if lags.any() else dt
+        grid = np.linspace(*commands, 65)
+        curves = np.array([model.curve(grid) for model in models])
+        outputs = median(curves.min(axis=1).tolist()), median(curves.max(axis=1).tolist())
+        dt = median([model.dt for model in models if model.dt] or [1.0])
+        lags = [math.log(lag) for lag in _time_constants(models, dt).tolist() if lag > 0.0]
+        period = math.exp(median(lags)) if lags else dt
         return cls(commands, outputs, period, dt)
 
     @property
@@ -78,7 +81,7 @@ def response_kernel(models: Sequence[Actuator], frame: Frame | None = None) -> A
     frame = frame or Frame.of(models)
     nodes, weights = exact_rule(models, frame.command_range)
     poles = frame.poles(models)
-    rests = np.array([model.curve(np.mean(frame.command_range)) for model in models]) - frame.centre
+    rests = np.array([model.curve(sum(frame.command_range) / 2) for model in models]) - frame.centre
     kicks, roots = np.empty((len(models), len(nodes))), np.sqrt(weights)
     for kick, model, pole, rest in zip(kicks, models, poles, rests, strict=True):
         kick[:] = roots * ((1.0 - pole) * (model.curve(nodes) - frame.centre) - rest)

@@ -59,7 +59,7 @@ def compare(
             "%s: Set aside %d of the readings as sensor spikes.", sources(logs), spikes
         )
     signals = np.hstack([[old.predict(log), new.predict(log), log.output] for log in logs])
-    signals = np.ascontiguousarray(signals[:, ~np.isnan(signals).any(axis=0)])
+    signals = signals.compress(~np.isnan(signals).any(axis=0), axis=1)
     rows, tally = signals.shape[1], sequence.new_tally()
     if not rows:
         raise LogError(f"{sources(logs)} has no readings after the warm-up. Record a longer log.")

@@ -1,6 +1,7 @@
 """Readings to set aside as sensor spikes, by rules that treat every forecast alike."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -21,23 +22,32 @@ def far_from_both(readings: Array, forecasts: Array) -> Indices:
     rows = np.flatnonzero(~np.isnan(readings))
     if not len(rows):
         return rows
-    misses = np.abs(readings - forecasts)[:, rows]
+    if len(rows) < len(readings):
+        readings, forecasts = readings[rows], forecasts.take(rows, axis=1)
+    misses = np.abs(readings - forecasts)
     rare = min(len(rows) // 4, max(_BURST, len(rows) // 20))
-    usual = np.partition(misses, -1 - rare, axis=1)[:, -1 - rare].min()
-    apart = np.ptp(forecasts, axis=0)[rows]
-    return np.extract(misses.min(axis=0) > np.maximum(_FAR * usual, _APART * apart), rows)
+    least = np.minimum(*misses)
+    misses.partition(-1 - rare, axis=1)
+    gross = np.flatnonzero(least > _FAR * misses[:, -1 - rare].min())
+    apart = np.abs(np.subtract(*forecasts[:, gross]))
+    return np.extract(least[gross] > _APART * apart, rows[gross])
+
+
+def is_rare(miss: float, readings: Array, forecasts: Array) -> bool:
+    """Tell quickly whether a miss of this size could be `far_from_both`."""
+    alike = np.abs(readings - forecasts) >= miss / _FAR
+    return any(4 * np.count_nonzero(row) <= len(row) for row in alike)
 
 
 def lone_spikes(readings: Array, forecasts: Array) -> Indices:
     """Return the rows that stand out from their neighbours under each of one or two `forecasts`."""
-    if np.isnan(readings).all():
+    suspects = None if len(forecasts) == 1 else far_from_both(readings, forecasts)
+    if np.isnan(readings).all() or (suspects is not None and not len(suspects)):
         return np.zeros(0, dtype=np.int64)
     low, high = np.nanquantile(readings, [0.1, 0.9])
     span = max(np.ptp(forecasts), high - low) or 1.0
     found = [find_spikes((readings - low) / span, (each - low) / span) for each in forecasts]
-    if len(found) == 1:
-        return found[0]
-    return np.intersect1d(np.intersect1d(found[0], found[1]), far_from_both(readings, forecasts))
+    return found[0] if suspects is None else reduce(np.intersect1d, found, suspects)
 
 
 def without_spikes(models: Sequence[Model], logs: Sequence[Log]) -> tuple[list[Log], int]:

@@ -1,12 +1,11 @@
 """Judging one proposed model after another on a stream, under one budget of error."""
 
-from collections import deque
 from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 
-from ..._core.arrays import Array, as_positive, as_signal
+from ..._core.arrays import Array, as_count, as_number
 from ..._core.errors import ArgumentError
 from ..._model import WARMUP_ROWS, Model
 from .comparison import require_models
@@ -14,7 +13,7 @@ from .glitches import lone_spikes
 from .sequence import Verdict, risk_of
 from .trial import Trial, as_reading
 
-Row = tuple[float, float, Mapping[str, float]]
+_MOST_HORIZON = 1_000_000
 
 
 class Referee:
@@ -40,7 +39,8 @@ class Referee:
         self._risk = risk_of(level)
         self._start = partial(Trial, noise=noise, patience=patience, earliest=earliest)
         self._start()  # Bad settings should fail here, and not at the first proposal.
-        self._rows: deque[Row] = deque(maxlen=WARMUP_ROWS + int(as_positive(horizon, "horizon")))
+        self._rows = _Window(WARMUP_ROWS + as_count(horizon, "horizon", _MOST_HORIZON))
+        self._warmup: Array | None = None
         self.model, self.proposals = model, 0
         self.proposal: Model | None = None
         """The model on trial."""
@@ -54,20 +54,19 @@ class Referee:
             model = model.resample(self.model.dt)
         self.proposal, self.proposals = model, self.proposals + 1
         level = 1.0 - self._risk / (self.proposals * (self.proposals + 1))
-        self.trial = self._start(level=level)
+        self.trial, self._warmup = self._start(level=level), None
 
     def step(
         self, command: float, reading: float | None, conditions: Mapping[str, float] | None = None
     ) -> Verdict | None:
         """Take the next row, as a log would hold it. Return a verdict if it ends a trial."""
-        row = float(as_signal([command], "command")[0]), as_reading(reading), dict(conditions or {})
-        if self._rows and row[2].keys() != self._rows[-1][2].keys():
-            raise ArgumentError(f"Every row needs the same conditions: {list(self._rows[-1][2])}.")
-        self._rows.append(row)
-        if self.proposal is None or self.trial is None or len(self._rows) <= WARMUP_ROWS:
+        reading = as_reading(reading)
+        if self._rows.append(as_number(command, "command"), reading, conditions or {}):
+            self._warmup = None
+        if self.proposal is None or self.trial is None or self._rows.count <= WARMUP_ROWS:
             return None
         self.trial.seal(*self._forecasts(self.model, self.proposal))
-        verdict = self.trial.reveal(row[1])
+        verdict = self.trial.reveal(reading)
         if not self.trial.ended:
             return None
         self.model, self.proposal = self.proposal if verdict == "better" else self.model, None
@@ -75,18 +74,43 @@ class Referee:
 
     def _forecasts(self, *models: Model) -> list[float]:
         """Return each output for the newest row, from the readings of the oldest rows alone."""
-        rows = list(self._rows)
+        rows = self._rows
         # Every spike passes through the warm-up in time, where it would spoil the state.
-        oldest = rows[:-1][: 2 * WARMUP_ROWS]
-        readings = np.array([reading for _, reading, _ in oldest])
-        readings[lone_spikes(readings, np.array([_run(model, oldest) for model in models]))] = (
-            np.nan
-        )
-        return [float(_run(model, rows, readings[:WARMUP_ROWS])[-1]) for model in models]
+        if self._warmup is None or rows.count <= 2 * WARMUP_ROWS + 1:
+            oldest = min(rows.count - 1, 2 * WARMUP_ROWS)
+            readings = rows.readings[:oldest].copy()
+            runs = np.array([rows.run(model, oldest) for model in models])
+            readings[lone_spikes(readings, runs)] = np.nan
+            self._warmup = readings[:WARMUP_ROWS]
+        return [float(rows.run(model, rows.count, self._warmup)[-1]) for model in models]
 
 
-def _run(model: Model, rows: list[Row], warmup: Array | None = None) -> Array:
-    commands, _, conditions = zip(*rows, strict=True)
-    known = [n for n in conditions[0] if any(c.matches(n) for c in model.labels.conditions)]
-    columns = {name: [row[name] for row in conditions] for name in known}
-    return model.simulate(commands, warmup, columns)
+class _Window:
+    """The latest rows. The oldest leave several at a time, so that a warm-up serves many steps."""
+
+    def __init__(self, most: int) -> None:
+        self.count = 0
+        self._commands, self.readings = np.empty(most), np.empty(most)
+        self._conditions: dict[str, Array] = {}
+
+    def append(self, command: float, reading: float, conditions: Mapping[str, float]) -> bool:
+        """Add a row, and tell whether the oldest ones left to make room."""
+        most, values = len(self.readings), {n: as_number(v, n) for n, v in conditions.items()}
+        if not self.count:
+            self._conditions = {name: np.empty(most) for name in values}
+        if values.keys() != self._conditions.keys():
+            raise ArgumentError(f"Every row needs the same conditions: {list(self._conditions)}.")
+        if full := self.count == most:
+            self.count -= 1 + (most - WARMUP_ROWS) // 4
+            for column in (self._commands, self.readings, *self._conditions.values()):
+                column[: self.count] = column[most - self.count :]
+        self._commands[self.count], self.readings[self.count] = command, reading
+        for name, value in values.items():
+            self._conditions[name][self.count] = value
+        self.count += 1
+        return full
+
+    def run(self, model: Model, rows: int, warmup: Array | None = None) -> Array:
+        """Return the outputs of `model` for the oldest `rows`."""
+        columns = {n: c[:rows] for n, c in self._conditions.items() if model.takes(n)}
+        return model.simulate(self._commands[:rows], warmup, columns)

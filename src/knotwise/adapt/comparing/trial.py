@@ -1,14 +1,13 @@
 """One running comparison, in which each pair of forecasts is sealed before its reading."""
 
 import math
-from collections import deque
 
 import numpy as np
 
-from ..._core.arrays import as_positive, as_signal
+from ..._core.arrays import as_number, as_positive
 from ..._core.errors import ArgumentError
 from . import sequence
-from .glitches import far_from_both
+from .glitches import far_from_both, is_rare
 from .sequence import Verdict
 
 _RECENT = 100
@@ -39,7 +38,8 @@ class Trial:
             raise ArgumentError(f"patience must be at least earliest, {earliest}, not {patience}.")
         self._tally = sequence.new_tally()
         self._sealed: list[float] = []
-        self._recent: deque[tuple[float, float, float]] = deque(maxlen=_RECENT)
+        self._recent, self._readings = np.empty((3, _RECENT)), 0
+        """The latest readings under both their forecasts, in a ring."""
         self.spikes = 0
         self.level, self.gain, self.low, self.high = level, 0.0, -math.inf, math.inf
 
@@ -65,7 +65,7 @@ class Trial:
             raise ArgumentError(f"This trial has ended as {self.verdict!r}. Start another.")
         if self._sealed:
             raise ArgumentError("Forecasts are already sealed. Reveal their reading first.")
-        self._sealed = as_signal([old, new], "The pair of forecasts").tolist()
+        self._sealed = [as_number(old, "The old forecast"), as_number(new, "The new forecast")]
 
     def reveal(self, reading: float | None) -> Verdict:
         """Score the sealed forecasts against `reading`, which is None or NaN if it was lost."""
@@ -75,24 +75,24 @@ class Trial:
         (old, new), self._sealed = self._sealed, []
         self._rows_left -= 1
         if not math.isnan(reading):
-            self._recent.append((old, new, reading))
-            self._score()
+            self._score(old, new, reading)
         return self.verdict
 
-    def _score(self) -> None:
+    def _score(self, old: float, new: float, reading: float) -> None:
         """Take the newest row, unless it is a spike."""
-        rows = np.array(self._recent)
-        fresh = {len(rows) - 1}
-        if len(rows) == sequence.LEAST_ROWS:
+        fresh = [self._readings % _RECENT]
+        self._recent[:, fresh[0]], self._readings = (old, new, reading), self._readings + 1
+        rows = self._recent[:, : self._readings]
+        if first := self._readings == sequence.LEAST_ROWS:
             # The first rows had too few others to be judged by, and no bounds rest on them yet.
-            self._tally, fresh = sequence.new_tally(), set(range(len(rows)))
-        if len(rows) >= sequence.LEAST_ROWS:
-            spikes = fresh.intersection(far_from_both(rows[:, 2], rows[:, :2].T).tolist())
-            self.spikes, fresh = self.spikes + len(spikes), fresh - spikes
-        for row in sorted(fresh):
-            gain, width = sequence.take_row(
-                self._tally, *self._recent[row], self._risk, self._noise
-            )
+            self._tally, fresh = sequence.new_tally(), list(range(self._readings))
+        miss = min(abs(reading - old), abs(reading - new))
+        if first or (self._readings > sequence.LEAST_ROWS and is_rare(miss, rows[2], rows[:2])):
+            spikes = set(far_from_both(rows[2], rows[:2]).tolist()).intersection(fresh)
+            self.spikes, fresh = self.spikes + len(spikes), sorted(set(fresh) - spikes)
+        for row in fresh:
+            old, new, reading = rows[:, row].tolist()
+            gain, width = sequence.take_row(self._tally, old, new, reading, self._risk, self._noise)
             self.gain, self.low, self.high = gain, gain - width, gain + width
 
     def __repr__(self) -> str:
@@ -103,4 +103,4 @@ class Trial:
 
 def as_reading(reading: float | None) -> float:
     """Return `reading` as a float, with NaN for none."""
-    return float(as_signal([math.nan if reading is None else reading], "reading", gaps=True)[0])
+    return math.nan if reading is None or reading != reading else as_number(reading, "reading")

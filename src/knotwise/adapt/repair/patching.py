@@ -160,9 +160,12 @@ def _descend(
     trust = np.ones(len(errors))
     # Alternate stretches put the same commands in both blocks, even in a sweep.
     second = np.arange(len(errors)) // (len(errors) // 16 + 1) % 2 == 1
+    slopes = None
     for _ in range(_ROUNDS):
-        nudged = amounts + nudge * np.eye(len(amounts))
-        design = trust[:, None] * np.array([errors_of(a) - errors for a in nudged]).T / nudge
+        if slopes is None:
+            nudged = amounts + nudge * np.eye(len(amounts))
+            slopes = np.array([errors_of(a) - errors for a in nudged]).T / nudge
+        design = trust[:, None] * slopes
         unpatched = trust * errors - design @ amounts
         if not (design.any() and unpatched.any()):
             break
@@ -173,9 +176,11 @@ def _descend(
         held_back = shaped > nudge and free**2 < _MATERIAL * shaped**2
         share = guarded_share((unpatched[b], design[b] @ proposal) for b in (second, ~second))
         step, amounts = share * proposal - amounts, share * proposal
-        errors = errors_of(amounts)
-        if np.abs(step).max() < 10.0 * nudge:
+        expected, errors = errors + slopes @ step, errors_of(amounts)
+        if _rms(slopes @ step) < 0.01 * _rms(errors) + nudge:
             break
+        # Without limits the run is linear in the curve, and the same differences serve again.
+        slopes = slopes if _rms(errors - expected) < 0.1 * _rms(errors) else None
         usual = _SPIKE * np.median(np.abs(errors)) + nudge
         trust = usual / np.maximum(np.abs(errors), usual)
     return amounts, bool(held_back)
