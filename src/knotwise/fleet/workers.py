@@ -4,10 +4,12 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
@@ -97,7 +99,9 @@ def _start_pool(jobs: int) -> Executor:
     # A fork would copy the locks of Arrow's and BLAS's threads in whatever state they are in.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _prepare_worker)
     # Without this trial, a pool that cannot start would be blamed on each log in turn.
-    if any(trial.exception() for trial in [pool.submit(int) for _ in range(jobs)]):
+    with _interrupts_blocked():
+        trials = [pool.submit(int) for _ in range(jobs)]
+    if any(trial.exception() for trial in trials):
         pool.shutdown()
         raise FitError(
             "The worker processes did not start. In a script, call fit_fleet under "
@@ -106,10 +110,25 @@ def _start_pool(jobs: int) -> Executor:
     return pool
 
 
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Make new workers hold Ctrl-C until they are prepared. Before that, it prints a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
 def _prepare_worker() -> None:
     """Keep a worker quiet, and end it on Ctrl-C or with its parent."""
     logging.getLogger("knotwise").addHandler(logging.NullHandler())
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=_follow_parent, daemon=True).start()
 
 
