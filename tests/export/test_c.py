@@ -193,3 +193,9 @@ def test_64_cells_and_a_lag_fit_a_small_chip(motor):
         flash, ram = cortex_size(model)
         assert flash <= 2048
         assert ram <= 64
+
+
+def test_slew_does_not_magnify_rounding_in_a_slow_ringing_device():
+    basis = Basis(2.19, 2.52, 1, 1)
+    model = kw.Actuator(Spline(basis, np.array([14.52, 11.92])), Dynamics(0.003, 0.003, 0.9785))
+    assert differences(model, True, slew=0.002, response_time=50.0).max() < 1e-10

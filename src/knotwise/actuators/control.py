@@ -203,7 +203,9 @@ def _drive_for(memory: Array, target: float) -> float:
     level, velocity, momentum = memory[LEVEL], memory[VELOCITY], memory[MOMENTUM]
     least, most = _drive(memory, memory[LEAST]), _drive(memory, memory[MOST])
     goal = clip(target - memory[BIAS], least, most)
-    trend = trend if least < goal < most else 0.0
+    # A ramp ends at a limit. It fades there, or rounding would decide the command.
+    room = min(goal - least, most - goal)
+    trend = clip(trend, -room, room)
     wanted = memory[APPROACH] * (goal - level - (1.0 - memory[SETTLE]) * (goal - level - trend))
     if momentum > 0.0:
         distance = abs(goal - level - trend)
@@ -222,7 +224,8 @@ def _drive_for(memory: Array, target: float) -> float:
         idle = (
             slew * 8.0 * memory[PLAY] / memory[SLEW] if 2.0 * memory[PLAY] > memory[SLEW] else 0.0
         )
-        reach = math.sqrt(idle**2 + 2.0 * slew * lag * abs(remaining)) - (idle if idle else -slew)
+        # A bare root is so steep near zero that each step would multiply the last one's error.
+        reach = math.sqrt((idle or slew) ** 2 + 2.0 * slew * lag * abs(remaining)) - idle
         hold = goal + trend * max(lag - 1.0, 0.0)
         drive = clip(drive, hold - reach, hold + reach)
     return float(drive)
