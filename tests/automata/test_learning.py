@@ -30,13 +30,15 @@ def agreement(task, truth, bounds):
     return np.mean([task.accepts(word) == truth.accepts(word) for word in words])
 
 
-@pytest.mark.parametrize("seed", [0, 3, 6, 10])
+@pytest.mark.parametrize("seed", [0, 3, 6, 10, 222])
 def test_rules_and_shapes_of_every_kind_are_learned(seed):
     truths, missions = task_worlds.varied(seed)
-    for truth in truths:
-        task = kw.learn_task(world.Teacher(truth), missions[0].bounds)
+    teachers = [world.Teacher(truth) for truth in truths]
+    for truth, teacher in zip(truths, teachers, strict=True):
+        task = kw.learn_task(teacher, missions[0].bounds)
         assert len(task.machine.table) == len(true_machine(truth).table)
         assert agreement(task, truth, missions[0].bounds) > 0.92
+    assert sum(teacher.queries for teacher in teachers) < 2500
 
 
 def test_a_region_along_the_edge_is_learned_up_to_the_edge():

@@ -1,7 +1,5 @@
 """The learner's guess of which letter lies where, on a map that starts at 0 and has size 1."""
 
-import math
-
 import numpy as np
 
 from ..._core.arrays import Array, Indices
@@ -31,10 +29,9 @@ class Atlas:
             letters[(points == point).all(axis=1)] = letter
         return letters, clearances
 
-    def add(self, letter: int, seed: Array, corners: Array | None) -> None:
+    def add(self, letter: int, seed: Array, new: Region | None) -> None:
         """Enter the outline that was traced from `seed`, if there is one."""
-        if corners is not None and len(corners) > 2:
-            new = Region(corners)
+        if new is not None:
             # An earlier outline that the new one covers was a part of it.
             self.regions = [
                 (own, old)
@@ -43,7 +40,7 @@ class Atlas:
             ]
             self.regions.append((letter, new))
             self.regions.sort(key=lambda pair: -pair[1].area)
-        if not self._shows(letter, seed):
+        if self.shown(seed) != letter and not self.reshape(letter, seed):
             # A sliver too thin to follow. It is small enough to lie wholly in the band of doubt.
             self.regions.append((letter, Region(Region.disc(seed[0], seed[1], BAND).corners[::10])))
 
@@ -55,23 +52,19 @@ class Atlas:
                 distance > 0.0 and letter == own,
                 distance <= 0.0 and letter == 0 != own,
             )
-            if abs(distance) < 3.0 * BAND and (grows or shrinks):
+            # A sliver is never grown, since tracing is the cheaper way to find what it is part of.
+            if abs(distance) < 3.0 * BAND and (grows or shrinks) and region.area > 4.0 * BAND**2:
                 corners = region.corners
                 gaps = np.linalg.norm(corners - point, axis=1)
-                sides = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
-                side = int((gaps + np.roll(gaps, -1) - sides).argmin())
-                beyond = point + math.copysign(0.5 * BAND, distance) * normals(region)[side]
+                sides = np.roll(corners, -1, axis=0) - corners
+                side = int((gaps + np.roll(gaps, -1) - np.linalg.norm(sides, axis=1)).argmin())
+                away = point - corners[side] - sides[side] / 2.0
+                beyond = point + 0.5 * BAND * away / (np.linalg.norm(away) + 1e-300)
                 self.regions[index] = own, Region(np.insert(corners, side + 1, beyond, axis=0))
-                return self._shows(letter, point)
+                return self.shown(point) == letter
         return False
 
-    def _shows(self, letter: int, point: Array) -> bool:
+    def shown(self, point: Array) -> int:
+        """Return the letter that the outlines give `point`."""
         # Moved by a hair, since a letter's own point is read as that letter wherever it lies.
-        return bool(self.read(point[None] + 1e-12)[0][0] == letter)
-
-
-def normals(region: Region) -> Array:
-    """Return the outward unit normal of each side of an anticlockwise `region`."""
-    sides = np.roll(region.corners, -1, axis=0) - region.corners
-    lengths = np.linalg.norm(sides, axis=1)[:, None] + 1e-300
-    return np.asarray(sides[:, ::-1] * (1.0, -1.0) / lengths)
+        return int(self.read(point[None] + 1e-12)[0][0])

@@ -9,7 +9,7 @@ from ..machine import MAX_LETTERS, Machine
 from ..task import MAX_OUTLINES
 from .asking import Asker
 from .atlas import BAND, Atlas
-from .contexts import Context, contexts_of
+from .contexts import Context, contexts_of, every_context
 from .discovery import Table, shrink
 from .probes import Probes
 from .tracing import trace
@@ -83,7 +83,7 @@ class Learner:
                     guessed
                     or (
                         letter < self.machine.letters
-                        and self._acts_as(point, letter, contexts_of(self.machine, letter), True)
+                        and self._acts_as(point, letter, list(every_context(self.machine)), True)
                     )
                 ):
                     break
@@ -95,7 +95,11 @@ class Learner:
                 seeds.append((letter, point))
             letters[index] = letter
         self.machine = self.table.explain(tuple(letters))
+        columns = list(zip(*self.machine.table, strict=True))
         for letter, point in seeds:
+            # Two points of one region, met in one word, each got a letter. One outline will do.
+            if columns[self.atlas.shown(point)] == columns[letter] != columns[0]:
+                continue
             if (
                 letter
                 and all(c != letter for c, _ in self.atlas.regions)
@@ -136,7 +140,4 @@ class Learner:
                 return False
             return self._acts_as(at, letter, contexts, expected)
 
-        corners = trace(inside, complex(*seed), self.radius)
-        if corners is None:
-            corners = trace(inside, complex(*seed), 0.7 * self.radius)
-        self.atlas.add(letter, seed, corners)
+        self.atlas.add(letter, seed, trace(inside, seed, self.radius))

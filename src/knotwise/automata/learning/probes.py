@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Array
 from ..machine import Machine
 from ..regions import Region
-from .atlas import BAND, Atlas, normals
+from .atlas import BAND, Atlas
 from .contexts import contexts_of, every_context
 
 _DEPTH = 1.2 * BAND
@@ -22,16 +22,18 @@ class Probes:
     ) -> None:
         self.atlas, self.table = atlas, atlas.table
         self.extent, self.radius, self.rng = extent, radius, rng
+        self.passed: set[tuple[Machine, Region | None]] = set()
 
     def words(self, machine: Machine) -> Iterator[Array]:
-        """Yield the tests of `machine` and the atlas, cheap ones first."""
-        states, letters = len(machine.table), machine.letters
-        for _ in range(3 * states * letters if letters > 1 else 0):
-            prefix = machine.access[int(self.rng.integers(states))]
-            rest = self.rng.integers(letters, size=self.rng.integers(2, 2 * states + 3))
-            yield self.table.spell((*prefix, *rest.tolist()))
-        for letter, region in self.atlas.regions:
-            yield from self._within(machine, letter, region)
+        """Yield the tests of `machine` and the atlas, cheap ones first. Stop at one that fails."""
+        # A mend elsewhere is no reason to test the same rule or the same region again.
+        for letter, region in [(0, None), *self.atlas.regions]:
+            if (machine, region) not in self.passed:
+                yield from (
+                    self._within(machine, letter, region) if region else self._spelled(machine)
+                )
+                self.passed.add((machine, region))
+        states = len(machine.table)
         for context in every_context(machine):
             background = self._background()
             # A long word cannot show that letter 0's own point is the odd one out.
@@ -54,6 +56,14 @@ class Probes:
         points = gaps * (np.column_stack([(x + y % 2 / 2).ravel(), y.ravel()]) + self.rng.random(2))
         near = ((points > -margin) & (points < self.extent + margin)).all(axis=1)
         return self.rng.permutation(np.clip(points[near], 0.0, self.extent))
+
+    def _spelled(self, machine: Machine) -> Iterator[Array]:
+        """Yield random words of the letters' own points, which test the rule apart from the map."""
+        states, letters = len(machine.table), machine.letters
+        for _ in range(3 * states * letters if letters > 1 else 0):
+            prefix = machine.access[int(self.rng.integers(states))]
+            rest = self.rng.integers(letters, size=self.rng.integers(2, 2 * states + 3))
+            yield self.table.spell((*prefix, *rest.tolist()))
 
     def _within(self, machine: Machine, letter: int, region: Region) -> Iterator[Array]:
         # A plan touches a region just inside its outline, so each side is checked there.
@@ -84,7 +94,8 @@ class Probes:
 def _beside(region: Region, along: Array | float, distance: float) -> Array:
     """Return a point `along` each side of `region`, and `distance` outside it."""
     sides = np.roll(region.corners, -1, axis=0) - region.corners
-    return np.asarray(region.corners + along * sides + distance * normals(region))
+    normals = sides[:, ::-1] * (1.0, -1.0) / (np.linalg.norm(sides, axis=1)[:, None] + 1e-300)
+    return np.asarray(region.corners + along * sides + distance * normals)
 
 
 def _fans(region: Region) -> Array:
