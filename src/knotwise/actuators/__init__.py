@@ -3,7 +3,8 @@
 from .compensator import Compensator
 from .conditions import Condition
 from .dynamics import Dynamics
-from .fitting import ClippedProblem, excitation, fit_actuator, learn_prior, next_commands
+from .exciting import excitation
+from .fitting import ClippedProblem, fit_actuator, learn_prior, next_commands
 from .geometry import distance, nearest
 from .mechanics import Mechanics
 from .model import Actuator

@@ -119,6 +119,25 @@ def sensor_noise_of(model: Actuator, mechanics: Mechanics, given: ArrayLike | No
     return noise * np.ones(count)
 
 
+def state_scales(a: Array, b: Array) -> Array:
+    """Return how far a steady push along `b` moves each state in a few steps, or else one."""
+    state, most = b, np.abs(b)
+    for _ in range(len(b) + 4):
+        state = a @ state + b
+        most = np.maximum(most, np.abs(state))
+    return np.where(most > 0.0, most, 1.0)
+
+
+def riccati(a: Array, b: Array, q: Array, scales: Array) -> Array:
+    """Solve the discrete Riccati equation with a unit weight on the inputs.
+
+    Entry (i, j) of the solution is expected to be about as large as `scales[i] * scales[j]`.
+    """
+    sizes = np.outer(scales, scales)
+    balanced = scales[:, None] * a / scales, scales[:, None] * b, q / sizes
+    return np.asarray(sizes * solve_discrete_are(*balanced, np.eye(b.shape[1])))
+
+
 def observer(a: Array, c: Array, process: Array, noise: Array) -> tuple[Array, Array]:
     """Return the steady Kalman filter's gain, and the covariance of its innovations.
 
@@ -126,7 +145,7 @@ def observer(a: Array, c: Array, process: Array, noise: Array) -> tuple[Array, A
     """
     white = c / noise[:, None]
     try:
-        spread = solve_discrete_are(a.T, white.T, process, np.eye(len(c)))
+        spread = riccati(a.T, white.T, process, state_scales(a, np.sqrt(process.diagonal())))
     except (np.linalg.LinAlgError, ValueError):
         raise ArgumentError(
             "The sensors cannot see a part of the mechanics that does not settle by itself. "

@@ -54,7 +54,7 @@ def monitor(model: Actuator, log: Log, *, prior: Prior | None = None) -> Timelin
     limits = min(low, float(grid.command.min())), max(high, float(grid.command.max()))
     channel = Channel(model, Settings(limits, None, None, MAX_CAPACITY // 4, 0.0), prior)
     columns = zip(log.conditions, grid.conditions.T, strict=True)
-    known = {n: c for n, c in columns if any(label.matches(n) for label in model.labels.conditions)}
+    known = {n: c for n, c in columns if model.takes(n)}
     effects = condition_effect(channel, known, grid.command.shape)
     gains, offsets = (np.broadcast_to(part, grid.command.shape).copy() for part in effects)
     tracked = np.empty(len(grid.command))

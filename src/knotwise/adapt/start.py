@@ -52,7 +52,7 @@ def first_state(
     # What the model already missed in its own log is no sign of a change.
     channel["misfit"] = max(2.0 * model.evidence.misfit / half if model.evidence else 0.0, 4e-4)
     channel["resting"] = 1
-    modes = _usual_modes(basis, curve)
+    modes = _usual_modes(basis, curve, _idle_command(model, branch))
     channel["origin"], channel["speed_spread"], channel["roughness"] = curve, 0.35, 0.08
     if prior is not None:
         _use_fleet(channel, modes, prior, model, basis)
@@ -131,9 +131,16 @@ def _spreads(model: Actuator, basis: Basis, half: float) -> Array:
     return np.append(min(speed, 0.5) + 0.005, np.minimum(spreads, 0.3) + 0.0005)
 
 
-def _usual_modes(basis: Basis, curve: Array) -> Array:
+def _idle_command(model: Actuator, branch: Range) -> float:
+    """Return the command about which gains change: zero, or else one that gives least output."""
+    if branch[0] <= 0.0 <= branch[1]:
+        return 0.0
+    # A pulse of 1,000 to 2,000 µs may idle at either end, or in the middle.
+    return min((*branch, sum(branch) / 2.0), key=lambda command: abs(float(model.curve(command))))
+
+
+def _usual_modes(basis: Basis, curve: Array, idle: float) -> Array:
     """Return the ways in which actuators commonly change: bias, gain, bend and dead zone."""
-    idle = min(max(0.0, basis.low), basis.high)
     travel = (basis.centres - idle) / max(idle - basis.low, basis.high - idle)
     rest = float(Spline(basis, curve)(idle))
     modes = [0.025 * np.ones(SIZE)]

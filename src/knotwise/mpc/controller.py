@@ -188,8 +188,8 @@ class PredictiveController:
     def _start(self, readings: Array) -> None:
         """Put the estimate at the rest that best fits the readings, and hold the target there."""
         system, seen = self._system, np.isfinite(readings)
-        size, sensors = len(system.b), self._filter[0, seen]
-        balance = self._dynamics - np.eye(size, size + 1)
+        size, units = len(system.b), np.append(system.scales, 1.0)
+        sensors, balance = self._filter[0, seen] * units, system.balance
         idle = np.append(np.zeros(size), 1.0)
         scales = np.abs(sensors).max(axis=1, initial=1e-300)
         # The drive is taken to be idle unless the readings need another to hold them.
@@ -197,7 +197,7 @@ class PredictiveController:
         held = np.nan_to_num(self._memory[control.COMMAND])
         rest = float(self.model.curve(np.clip(held, *self.command_limits)))
         wanted = np.concatenate([readings[seen] / scales, np.zeros(size), [1e-7 * rest]])
-        self._estimate[:size] = np.linalg.lstsq(rows, wanted)[0][:size]
+        self._estimate[:size] = (units * np.linalg.lstsq(rows, wanted)[0])[:size]
         level = float(self._estimate[system.level])
         control.start(self._memory, control.table_in(self._memory), level, math.nan)
         self._target = float(self._track @ self._estimate[:size])

@@ -12,7 +12,9 @@ class WarmQuadratic:
     """Finds the point nearest an aim at which fixed `rows` lie between changing bounds."""
 
     def __init__(self, rows: Array) -> None:
-        self._rows, self._origin = rows, np.zeros(rows.shape[1])
+        # The solver's tolerances are absolute, so each row is brought to unit length.
+        self._scales = 1.0 / (np.linalg.norm(rows, axis=1) + 1e-300)
+        self._rows, self._origin = self._scales[:, None] * rows, np.zeros(rows.shape[1])
         self._model: Any = None
         self._aimed = False
 
@@ -20,6 +22,7 @@ class WarmQuadratic:
         self, aim: Array | None, low: Array, high: Array
     ) -> tuple[Array | None, Array | None]:
         """Return the point and its multipliers, or None for both if the solver fails."""
+        low, high = low * self._scales, high * self._scales
         for _ in ("warm", "cold"):
             pull = self._origin if aim is None else -aim
             if self._model is None:
@@ -34,7 +37,7 @@ class WarmQuadratic:
             self._aimed = aim is not None
             point, _, status, details = self._model.solve()
             if status > 0:
-                return point, details["lam"]
+                return point, details["lam"] * self._scales
             self._model = None
         return None, None
 

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_discrete_are
 
 from .._core.arrays import Array
 from .._core.errors import ArgumentError
 from ..actuators import Actuator, Mechanics
-from ..actuators.mechanics import observer
+from ..actuators.mechanics import observer, riccati, state_scales
 
 MAX_LATENCY = 100
 _DRIVE_NOISE, _OFFSET_WALK = 0.05, 0.015
@@ -60,29 +60,39 @@ class System:
         """Return a row of weights on the mechanics as one on the whole state."""
         return np.pad(row, (0, len(self.b) - len(row)))
 
+    @cached_property
+    def scales(self) -> Array:
+        """How far a unit drive moves each state. Over these, no equation depends on units."""
+        return state_scales(self.a, self.b)
+
+    @cached_property
+    def balance(self) -> Array:
+        """The rows that are zero at rest, over the states in their `scales` and the drive."""
+        change = (self.a - np.eye(len(self.b))) * self.scales
+        return np.asarray(np.column_stack([change, self.b]) / self.scales[:, None])
+
     def steady(self, track: Array) -> tuple[Array, float]:
         """Return the state and drive at which `track` rests at one."""
-        size = len(self.b)
-        balance = np.block([[self.a - np.eye(size), self.b[:, None]], [track, 0.0]])
-        scales = np.abs(balance).max(axis=0) + 1e-300
-        solution = np.linalg.lstsq(balance / scales, np.eye(size + 1)[-1])[0] / scales
-        if abs(track @ solution[:-1] - 1.0) > 1e-6:
+        aimed = np.append(track * self.scales, 0.0)
+        size = np.abs(aimed).max()
+        rows = np.vstack([self.balance, aimed / size])
+        solution = np.linalg.lstsq(rows, np.eye(len(rows))[-1])[0] / size
+        if abs(aimed @ solution - 1.0) > 1e-6:
             raise ArgumentError(
                 "The mechanics have no rest state with `track` at a target. To control a speed, "
                 "leave the position out of the state."
             )
-        return solution[:-1], float(solution[-1])
+        return solution[:-1] * self.scales, float(solution[-1])
 
     def regulator(self, weights: Array, effort: float) -> tuple[Array, Array]:
         """Return the gain and the cost-to-go of the unconstrained, infinite-horizon controller."""
         try:
-            cost = solve_discrete_are(self.a, self.b[:, None], weights, [[effort]])
+            cost = effort * riccati(self.a, self.b[:, None], weights / effort, 1.0 / self.scales)
         except (np.linalg.LinAlgError, ValueError):
             raise ArgumentError(
                 "The force cannot steady every part of the mechanics, or `track` does not see one "
                 "that drifts. Check a, b and track."
             ) from None
-        cost = np.asarray(cost, dtype=np.float64)
         return self.b @ cost @ self.a / (effort + self.b @ cost @ self.b), cost
 
     def observer_gain(self, sensors: Array, noise: Array, half: float) -> Array:

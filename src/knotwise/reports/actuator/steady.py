@@ -31,11 +31,7 @@ def steady_points(model: Actuator, logs: list[Log]) -> SteadyPoints:
 
 def _points(model: Actuator, log: Log) -> tuple[Array, Array, Mask]:
     commands = _acting_commands(model, log)
-    conditions = {
-        name: values
-        for name, values in log.conditions.items()
-        if any(label.matches(name) for label in model.labels.conditions)
-    }
+    conditions = {name: values for name, values in log.conditions.items() if model.takes(name)}
     instant = replace(model, dynamics=Dynamics())
     goal = instant.simulate(commands, conditions=conditions)
     remaining = goal - model.predict(log)

@@ -1,15 +1,16 @@
-"""What to record: an excitation before any data, and the best next commands under a prior."""
+"""The best next commands under a prior."""
 
 import math
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
-from ..._core.arrays import Array, Indices, Range, as_positive, as_range
+from ..._core.arrays import Array, Range, as_count
 from ..._core.errors import ArgumentError
-from ..._core.kernels import kernel
 from ..._core.threads import one_thread
 from ...logs import Log
+from ..exciting import moves, pace_of
 from ..prior import Prior
 from ..step import FORM_SIZE, LATENCY
 from .candidate import Candidate, linearise
@@ -18,54 +19,8 @@ from .informed import Belief, fit_short, fleet_start, scales_of
 from .problem import Problem, prepare
 from .sensitivity import SPEED
 
-MAX_EXCITATION_ROWS, MAX_PLANNED_ROWS = 10_000_000, 10_000
+MAX_PLANNED_ROWS = 10_000
 _SCENARIOS, _SHARE = 8, 0.01
-_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
-
-
-def excitation(
-    command_limits: Range,
-    rows: int,
-    *,
-    settling_rows: float | None = None,
-    slew: float | None = None,
-    start: float | None = None,
-) -> Array:
-    """Return `rows` commands that reveal a curve and its dynamics, with nothing known yet.
-
-    Levels spread evenly over `command_limits`, ends included, in an order that mixes long and
-    short steps both ways. Some holds are short, to show the lag, and some last `settling_rows`,
-    your guess at how long the output takes to settle (by default a fortieth of the rows).
-    Commands begin at `start`, by default the one nearest zero, and change by at most `slew` a row.
-    """
-    low, high = _closed(command_limits)
-    if not isinstance(rows, int | np.integer) or not 4 <= rows <= MAX_EXCITATION_ROWS:
-        raise ArgumentError(f"rows must be a whole number from 4 to {MAX_EXCITATION_ROWS}.")
-    settling = rows / 40 if settling_rows is None else as_positive(settling_rows, "settling_rows")
-    pace = _pace(slew, high - low)
-    level = min(max(0.0, low), high) if start is None else start
-    if not low <= level <= high:
-        raise ArgumentError(f"start must be inside the command limits, not {start}.")
-
-    travel = 0.45 * (high - low) / pace if slew else 0.0
-    count = int(min((rows - 1) / max(0.6 * settling + travel, 1.0), 10_000))
-    if count < 3:
-        raise ArgumentError(
-            f"{rows} rows hold fewer than three steps at this settling time and slew. "
-            f"Ask for at least {math.ceil(3 * (0.6 * settling + travel)) + 1}."
-        )
-    # Ranks of a golden-ratio walk, with every third level swapped so that step sizes vary.
-    order = np.argsort(np.argsort(np.arange(count) * _GOLDEN % 1.0))
-    order[1 : count - count % 3 : 3] = order[1 : count - count % 3 : 3][::-1]
-    levels = np.linspace(low, high, count)[order]
-    ramps = np.maximum(np.ceil(np.abs(np.diff(levels, prepend=level)) / pace), 1.0)
-    shares = 0.2 + 0.8 * (np.arange(count + 1) * math.sqrt(2.0) % 1.0)
-    shares[0] *= 0.5
-    spare = np.diff(
-        np.round(max(rows - 1 - ramps.sum(), 0) * shares.cumsum() / shares.sum()), prepend=0
-    )
-    holds = np.append(1.0 + spare[0], ramps + spare[1:]).astype(np.int64)
-    return _moves(level, np.append(level, levels), holds, pace)[:rows]
 
 
 @one_thread
@@ -88,8 +43,7 @@ def next_commands(
         raise ArgumentError("prior must come from learn_prior or load.")
     if not isinstance(log, Log | None):
         raise ArgumentError("The second argument is the log so far. Give the count as rows=.")
-    if not isinstance(rows, int | np.integer) or not 1 <= rows <= MAX_PLANNED_ROWS:
-        raise ArgumentError(f"rows must be a whole number from 1 to {MAX_PLANNED_ROWS}.")
+    rows = as_count(rows, "rows", MAX_PLANNED_ROWS)
     (origin, end), limits = prior.typical.command_range, prior.typical.limits(command_limits)
     low, high = ((limit - origin) / (end - origin) for limit in limits)
     if low < -0.05 or high > 1.05:
@@ -97,14 +51,14 @@ def next_commands(
     last = log.command[-1] if log else np.clip(0.0, *limits)
     if slew and abs(last - np.clip(last, *limits)) > slew:
         raise ArgumentError(f"The last command, {last:g}, is over one slew outside command_limits.")
-    pace = _pace(slew, limits[1] - limits[0]) / (end - origin)
+    pace = pace_of(slew, limits[1] - limits[0]) / (end - origin)
     idle = min(max(-origin / (end - origin), low), high)
     planner = _Planner(prior, log, (low, high), pace if slew else math.inf, idle)
     return np.asarray(np.clip(origin + (end - origin) * planner.plan(rows), *limits))
 
 
 class _Planner:
-    """Chooses held levels greedily, then improves each with the others in place."""
+    """Chooses held levels by the expected error of the model that their readings would give."""
 
     def __init__(
         self, prior: Prior, log: Log | None, limits: Range, pace: float, idle: float
@@ -146,17 +100,40 @@ class _Planner:
         hold = max(self.hold, math.ceil(rows / 24))
         if self.pace < math.inf:
             hold = max(hold, min(math.ceil(0.3 * np.ptp(self.levels) / self.pace), rows))
+        count = math.ceil(rows / hold)
+        choose = (
+            self._order if count >= 8 and not (self.static or len(self.history)) else self._pick
+        )
+        return self._commands(choose(count, hold), hold)[:rows]
+
+    def _order(self, count: int, hold: int) -> list[float]:
+        """Spread the levels evenly, and choose only their order.
+
+        Before any reading, free levels would gather at the corners of the few scenarios, which
+        leaves gaps at those of the real unit.
+        """
+        quarters = np.array_split(np.linspace(self.levels[0], self.levels[-1], count), 4)
+        targets = [*quarters[0], *quarters[3][::-1], *quarters[1], *quarters[2][::-1]]
+        least = self._risk(targets, hold)
+        for first, second in combinations(range(count), 2):
+            swapped = targets.copy()
+            swapped[first], swapped[second] = targets[second], targets[first]
+            if (risk := self._risk(swapped, hold)) < least:
+                targets, least = swapped, risk
+        return targets
+
+    def _pick(self, count: int, hold: int) -> list[float]:
+        """Choose levels greedily, then improve each with the others in place."""
         targets: list[float] = []
-        for _ in range(math.ceil(rows / hold)):
+        for _ in range(count):
             targets.append(min(self.levels, key=lambda level: self._risk([*targets, level], hold)))
-        for _ in range(2 if len(targets) > 1 else 0):
-            for index in range(len(targets)):
-                options = [[*targets[:index], v, *targets[index + 1 :]] for v in self.levels]
-                targets = min(options, key=lambda option: self._risk(option, hold))
-        return self._commands(targets, hold)[:rows]
+        for index in range(count if count > 1 else 0):
+            options = [[*targets[:index], v, *targets[index + 1 :]] for v in self.levels]
+            targets = min(options, key=lambda option: self._risk(option, hold))
+        return targets
 
     def _commands(self, targets: list[float], hold: int) -> Array:
-        return _moves(self.last, np.array(targets), np.full(len(targets), hold), self.pace)
+        return moves(self.last, np.array(targets), np.full(len(targets), hold), self.pace)
 
     def _risk(self, targets: list[float], hold: int) -> float:
         commands = self._commands(targets, hold)
@@ -178,29 +155,3 @@ class _Planner:
         conditions = np.zeros((len(commands), (len(candidate.slots) - FORM_SIZE) // 2))
         edges = np.array([0, len(commands)])
         return Problem(commands, np.zeros(len(commands)), conditions, edges, self.static)
-
-
-def _closed(command_limits: Range) -> Range:
-    low, high = as_range(command_limits, "command_limits")
-    if math.isinf(high - low):
-        raise ArgumentError(f"command_limits must be finite, not {command_limits}.")
-    return low, high
-
-
-def _pace(slew: float | None, span: float) -> float:
-    """Return the largest change in a row, a hair under `slew` so that rounding stays inside it."""
-    return 2.0 * span if slew is None else as_positive(slew, "slew") * (1.0 - 1e-9)
-
-
-def _moves(level: float, targets: Array, holds: Indices, pace: float) -> Array:
-    """Return commands that go from `level` to each of `targets` at `pace`, for `holds` rows."""
-    commands = np.repeat(targets, holds)
-    if np.ptp(np.append(targets, level)) > pace:
-        _limit(commands, level, pace)
-    return commands
-
-
-@kernel
-def _limit(commands: Array, level: float, pace: float) -> None:
-    for row in range(commands.size):
-        level = commands[row] = min(max(commands[row], level - pace), level + pace)
