@@ -1,6 +1,7 @@
 """What every dynamic model offers: simulate, predict, score and save."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -9,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.arrays import Array, as_signal
+from ._core.arrays import Array, as_count, as_signal
 from ._core.errors import ArgumentError, LogError
 from ._core.files import Saved
 from .logs import Labels, Log
@@ -19,6 +20,7 @@ Conditions = Mapping[str, ArrayLike]
 Logs = Log | Sequence[Log]
 
 WARMUP_ROWS = 20
+MAX_LOGS = 100_000
 
 
 class Model(Saved, ABC):
@@ -66,8 +68,7 @@ class Model(Saved, ABC):
         if self.is_static:
             given = {n: c for (n, c), use in zip(log.conditions.items(), used, strict=True) if use}
             return self.simulate(log.command, conditions=given)
-        if warmup is not None and warmup < 0:
-            raise ArgumentError(f"warmup must be a number of rows, not {warmup}.")
+        warmup = None if warmup is None else as_count(warmup, "warmup", sys.maxsize, least=0)
         model = self.resample(log.dt) if log.dt and self.dt and log.dt != self.dt else self
         grid = log.grid()
         prediction = np.empty(len(grid.command))
@@ -115,6 +116,7 @@ def as_logs(logs: Logs) -> list[Log]:
         raise ArgumentError(
             "Expected a Log or a list of them. Make one with read_log or Log(command, output)."
         )
+    as_count(len(listed), "The number of logs", MAX_LOGS)
     return [log for log in listed if isinstance(log, Log)]
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._core.arrays import Array, Indices, Range, as_count, as_positive, as_range
+from .._core.arrays import Array, Indices, Range, as_count, as_number, as_positive, as_range
 from .._core.errors import ArgumentError
 from .._core.kernels import kernel
 
@@ -31,7 +31,7 @@ def excitation(
     rows = as_count(rows, "rows", MAX_EXCITATION_ROWS, least=4)
     settling = rows / 40 if settling_rows is None else as_positive(settling_rows, "settling_rows")
     pace = pace_of(slew, high - low)
-    level = min(max(0.0, low), high) if start is None else start
+    level = min(max(0.0, low), high) if start is None else as_number(start, "start")
     if not low <= level <= high:
         raise ArgumentError(f"start must be inside the command limits, not {start}.")
 

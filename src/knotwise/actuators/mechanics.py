@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm, solve_discrete_are
 
-from .._core.arrays import Array, as_array, as_positive, as_signal, frozen
+from .._core.arrays import Array, as_array, as_count, as_positive, as_signal, frozen
 from .._core.errors import ArgumentError
 from .._core.kernels import summing_kernel
 from .model import Actuator
 
-MAX_STATES = 100
+MAX_STATES = MAX_SENSORS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Mechanics:
                 f"For n states, up to {MAX_STATES}, and one force, a must have shape (n, n), "
                 f"b (n,) and c (sensors, n), not {a.shape}, {np.shape(self.b)} and {c.shape}."
             )
+        as_count(len(c), "The number of sensors", MAX_SENSORS)
         for name, matrix in zip("abc", (a, b, c), strict=True):
             if not np.isfinite(matrix).all():
                 raise ArgumentError(f"The matrix {name} must be finite.")
@@ -52,6 +53,7 @@ class Mechanics:
             raise ArgumentError(
                 f"a must be square with a row for each entry of b, not {rates.shape}."
             )
+        as_count(len(push), "The number of states", MAX_STATES)
         joined = np.zeros((len(push) + 1,) * 2)
         joined[:-1, :-1], joined[:-1, -1] = rates, push
         step = np.asarray(expm(joined * as_positive(dt, "dt")), dtype=np.float64)

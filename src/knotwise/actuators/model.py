@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, Range, as_array, as_positive, as_range, as_signal
+from .._core.arrays import Array, Range, as_array, as_number, as_positive, as_range, as_signal
 from .._core.errors import ArgumentError
 from .._model import Conditions, Model, as_warmup
 from ..logs import Labels
@@ -218,6 +218,6 @@ class Actuator(Model):
     def _spread(self, level: float) -> tuple[Evidence, float]:
         if self.evidence is None:
             raise ArgumentError("Only a fitted model knows its uncertainty.")
-        if not 0.0 < level < 1.0:
+        if not 0.0 < as_number(level, "level") < 1.0:
             raise ArgumentError(f"level must be between 0 and 1, not {level}.")
         return self.evidence, NormalDist().inv_cdf(0.5 + level / 2.0)

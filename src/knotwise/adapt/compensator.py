@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.arrays import Range, as_array, as_signal
+from .._core.arrays import Range, as_array, as_count, as_number, as_signal
 from .._core.errors import ArgumentError
 from .._core.files import PathLike
 from ..actuators import Actuator, Mechanics, Prior, control
@@ -14,6 +14,8 @@ from ..actuators.compensator import set_conditions
 from .channel import ADAPT, Channel, Settings
 from .events import Event
 from .snapshot import SavedChannel, Snapshot
+
+MAX_CHANNELS = 1000
 
 
 class AdaptiveCompensator:
@@ -58,11 +60,12 @@ class AdaptiveCompensator:
         models: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
         if not models or not all(isinstance(each, Actuator) for each in models):
             raise ArgumentError("model must be a model from fit_actuator, or a list of them.")
+        as_count(len(models), "The number of channels", MAX_CHANNELS)
         if not isinstance(prior, Prior | None):
             raise ArgumentError("prior must come from learn_prior.")
         if mechanics is not None and (several or not isinstance(mechanics, Mechanics)):
             raise ArgumentError("mechanics must be a Mechanics, and goes with a single model.")
-        options = slew, response_time, capacity, probe, mechanics
+        options = slew, response_time, capacity, as_number(probe, "probe"), mechanics
         settings = [Settings(each.limits(command_limits), *options) for each in models]
         self._adopt([Channel(*pair, prior) for pair in zip(models, settings, strict=True)], several)
 

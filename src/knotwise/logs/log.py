@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from operator import length_hint
 from types import MappingProxyType
 from typing import Any
 
@@ -13,6 +14,7 @@ from .._core.errors import ArgumentError, LogError
 from .clock import estimate_period, is_clock
 from .grid import Grid, put_on_grid
 from .labels import Label, Labels
+from .limits import MAX_ROWS, check_size
 from .signals import label_of, to_signal, to_time
 from .tidying import Rows
 
@@ -66,6 +68,8 @@ class Log:
         place: Callable[[int], str] = "row {}".format,
         copy: bool = True,
     ) -> None:
+        for signal in (command, output, time):
+            check_size(source, length_hint(signal), MAX_ROWS, "rows")
         labels = labels or Labels(
             label_of(command, "command"),
             label_of(output, "output"),

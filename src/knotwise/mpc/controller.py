@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, Range, as_array, as_positive, as_range, as_signal
+from .._core.arrays import Array, Range, as_array, as_count, as_positive, as_range, as_signal
 from .._core.errors import ArgumentError
 from .._core.solvers import duality_gap
 from ..actuators import Actuator, Mechanics, control
@@ -19,7 +19,7 @@ from .solver import WarmQuadratic
 from .stepping import finish, prepare
 from .system import System
 
-MAX_HORIZON, MAX_LIMIT_ROWS = 500, 2000
+MAX_HORIZON, MAX_LIMITS, MAX_LIMIT_ROWS = 500, 200, 2000
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,7 @@ class PredictiveController:
         aimed, effort = self._row(track, "track"), as_positive(effort_weight, "effort_weight")
         self._track = aimed
         self._limits = [self._limit(limit) for limit in limits]
+        as_count(len(self._limits), "The number of limits", MAX_LIMITS, least=0)
         rates = _rate_limits(self.model, system, branch, pace)
         gain = regulator(system, aimed, effort, rates, half)[0]
         self.horizon = _horizon(horizon, system, gain, len(self._limits) + len(rates))
@@ -251,16 +252,9 @@ def _horizon(given: int | None, system: System, gain: Array, limits: int) -> int
     most = min(MAX_HORIZON, MAX_LIMIT_ROWS // max(limits, 1))
     if given is None:
         slowest = np.abs(np.linalg.eigvals(system.a - np.outer(system.b, gain))).max()
-        return min(
-            int(np.clip(3.0 / max(1.0 - slowest, 1e-3), 30, 120))
-            + len(system.b)
-            - system.level
-            - 2,
-            most,
-        )
-    if not isinstance(given, int) or not 1 <= given <= most:
-        raise ArgumentError(f"horizon must be 1 to {most} steps, not {given}.")
-    return given
+        delayed = len(system.b) - system.level - 2
+        return min(int(np.clip(3.0 / max(1.0 - slowest, 1e-3), 30, 120)) + delayed, most)
+    return as_count(given, "horizon", most)
 
 
 def _passes(limit: Limit, values: Array) -> bool:
