@@ -56,7 +56,7 @@ def test_the_linear_system_follows_small_changes(latency, second):
     changes = np.append(0.0, np.random.default_rng(0).normal(0.0, 1e-3, 50))
     system = kw.export.linearize(model, 1500.0)
     expected = model.simulate(1500.0 + changes) - model.curve(1500.0)
-    assert_allclose(control.forced_response(system, inputs=changes).outputs, expected, atol=1e-10)
+    assert_allclose(control.forced_response(system, None, changes).outputs, expected, atol=1e-10)
     assert system.dcgain() == pytest.approx(0.012)
     assert kw.export.linearize(replace(model, saturation=(0, 2)), 1500.0).dcgain() == 0.0
 
