@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[1]
 STRICT = "-Wall -Wextra -Werror -pedantic -Wshadow -Wconversion -Wdouble-promotion".split()  # noqa: SIM905
 CORTEX = "-Os -std=c99 -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16".split()  # noqa: SIM905
 STEPS = 100_000
+SLEWED = "the same, with slew and response time"
 
 
 class Compiled:
@@ -100,6 +101,12 @@ def propeller(pole=0.9, cells=16):
     return kw.Actuator(curve, Dynamics.from_poles(pole), 0.01)
 
 
+def converter():
+    """Return a slow device that rings, as a buck converter does at a high sample rate."""
+    curve = Spline(Basis(2.19, 2.52, 1, 1), np.array([14.52, 11.92]))
+    return kw.Actuator(curve, Dynamics(0.003, 0.003, 0.9785))
+
+
 def refined(model, cells):
     basis = Basis(*model.command_range, cells)
     return replace(model, spline=Spline(basis, model.spline(basis.centres)))
@@ -119,13 +126,16 @@ def main():
         "propeller, 1000 to 2000 µs, pole 0.9": [propeller()],
         "the same, pole 0.99": [propeller(0.99)],
         "the same, pole 0.999": [propeller(0.999)],
+        "ringing converter": [converter()],
+        SLEWED: [converter()],
         "random, with plateaus": [model for model in randoms if not model.backlash],
         "random, with plateaus and backlash": [model for model in randoms if model.backlash],
     }
     rows = []
     for double, target in ((False, 1e-4), (True, 1e-10)):
         for title, models in groups.items():
-            errors = np.array([differences(model, double) for model in models])
+            options = {"slew": 0.002, "response_time": 50.0} if title == SLEWED else {}
+            errors = np.array([differences(model, double, **options) for model in models])
             row = [title, "double" if double else "float"]
             for run in errors.transpose(1, 0, 2):
                 met = f"{(run.max(axis=1) <= target).sum()} of {len(models)}"

@@ -85,6 +85,13 @@ def test_mistakes_get_one_message_and_write_nothing(run, rewrite, line, words):
     assert {path.name for path in Path().iterdir()} == {"flat.csv", "motor.csv"}
 
 
+@pytest.mark.parametrize(
+    "line", ["motion motor.csv --dt 1e300", "motion motor.csv --inertia 1e300"]
+)
+def test_an_absurd_number_is_refused_by_its_flag(run, line):
+    assert line.split()[2] in run(line, status=2).stderr
+
+
 def test_history_names_its_own_flag_for_a_missing_input(run):
     message = run("history motor.csv --input duty --input load --output speed", status=2).stderr
     assert message.endswith("Choose one with --input.\n")

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import knotwise as kw
-from firmware import STRICT, cortex_size, differences, propeller, refined
+from firmware import STRICT, converter, cortex_size, differences, propeller, refined
 from knotwise.actuators import Dynamics
 from knotwise.actuators.conditions import Condition
 from knotwise.logs import Labels
@@ -196,6 +196,4 @@ def test_64_cells_and_a_lag_fit_a_small_chip(motor):
 
 
 def test_slew_does_not_magnify_rounding_in_a_slow_ringing_device():
-    basis = Basis(2.19, 2.52, 1, 1)
-    model = kw.Actuator(Spline(basis, np.array([14.52, 11.92])), Dynamics(0.003, 0.003, 0.9785))
-    assert differences(model, True, slew=0.002, response_time=50.0).max() < 1e-10
+    assert differences(converter(), True, slew=0.002, response_time=50.0).max() < 1e-10

@@ -94,7 +94,7 @@ def _read(path: Path) -> bytes:
 def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLike) -> Any:
     name, version, kind = (body.pop(key, None) for key in ("format", "version", "kind"))
     if name != FORMAT or not isinstance(version, int) or version < 1:
-        raise msgspec.ValidationError("its format and version are missing")
+        raise msgspec.ValidationError("its format and version are missing or altered")
     if version > VERSION:
         raise FileError(
             f"{path} has format version {version}, which is newer than the {VERSION} that this "

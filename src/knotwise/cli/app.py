@@ -72,13 +72,12 @@ def _with_globs(arguments: Sequence[str]) -> list[str]:
     """Repeat --test for each file of a shell pattern, which would otherwise be fitted."""
     words: list[str] = []
     for word in arguments:
-        follows_test = words[-2:-1] == ["--test"] and not word.startswith("-")
-        named_logs = (
-            any(Path(earlier).is_file() for earlier in words[: words.index("--test")])
-            if follows_test
-            else False
+        in_pattern = (
+            words[-2:-1] == ["--test"]
+            and not word.startswith("-")
+            and any(Path(earlier).is_file() for earlier in words[: words.index("--test")])
         )
-        words += ["--test", word] if named_logs else [word]
+        words += ["--test", word] if in_pattern else [word]
     return words
 
 

@@ -13,6 +13,7 @@ from ..reports.tables import write_rows
 from . import options
 from .destinations import Commands, check_destinations
 from .messages import say
+from .options import flag
 from .progress import working
 from .reading import Reader, read_prior, reads_logs
 
@@ -21,19 +22,15 @@ if TYPE_CHECKING:
     from ..logs import Log
 
 
-def _number(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning)
-
-
 Out = Annotated[Path, typer.Option(metavar="CSV", help="Where to write the commands.")]
-Low = Annotated[float | None, _number("COMMAND", "The lowest command that is safe to play.")]
-High = Annotated[float | None, _number("COMMAND", "The highest.")]
-Rows = Annotated[int | None, _number("N", "How many commands to write.")]
-Duration = Annotated[float | None, _number("SECONDS", "The length, in place of --rows.")]
-Period = Annotated[float | None, _number("SECONDS", "The time between commands.")]
-Settling = Annotated[float | None, _number("SECONDS", "Roughly how long a step takes to settle.")]
-Slew = Annotated[float | None, _number("CHANGE", "The most that the command may change in a row.")]
-Start = Annotated[float | None, _number("COMMAND", "The first command; by default nearest zero.")]
+Low = Annotated[float | None, flag("COMMAND", "The lowest command that is safe to play.")]
+High = Annotated[float | None, flag("COMMAND", "The highest.")]
+Rows = Annotated[int | None, flag("N", "How many commands to write.")]
+Duration = Annotated[float | None, flag("SECONDS", "The length, in place of --rows.")]
+Period = Annotated[float | None, flag("SECONDS", "The time between commands.")]
+Settling = Annotated[float | None, flag("SECONDS", "Roughly how long a step takes to settle.")]
+Slew = Annotated[float | None, flag("CHANGE", "The most that the command may change in a row.")]
+Start = Annotated[float | None, flag("COMMAND", "The first command; by default nearest zero.")]
 SoFar = Annotated[
     Path | None, typer.Option("--log", metavar="LOG", help="This unit's rows so far, with --prior.")
 ]

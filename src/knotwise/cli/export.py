@@ -10,6 +10,7 @@ import typer
 from .._core.errors import ArgumentError
 from . import options
 from .messages import say, show, show_json
+from .options import flag
 from .progress import working
 
 
@@ -31,31 +32,27 @@ _AUTOMATA = Format.DOT, Format.HOA, Format.REWARD_MACHINE
 Pair = tuple[float, float] | None
 
 
-def _option(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning, show_default=False)
-
-
 def export(
     model_file: options.ModelFile,
     to: Annotated[Format, typer.Option(help="The format.")] = Format.C,
-    out: Annotated[Path, _option("DIR", "The folder to write to; by default this one.")] = Path(),
-    name: Annotated[str | None, _option("TEXT", "Starts the names of files and functions.")] = None,
-    command_limits: Annotated[Pair, _option("LOW HIGH", "By default the logged range.")] = None,
-    dt: Annotated[float | None, _option("SECONDS", "c: the period of the control loop.")] = None,
+    out: Annotated[Path, flag("DIR", "The folder to write to; by default this one.")] = Path(),
+    name: Annotated[str | None, flag("TEXT", "Starts the names of files and functions.")] = None,
+    command_limits: Annotated[Pair, flag("LOW HIGH", "By default the logged range.")] = None,
+    dt: Annotated[float | None, flag("SECONDS", "c: the period of the control loop.")] = None,
     response_time: Annotated[
-        float | None, _option("SECONDS", "c: the approach's time constant; samples if no period.")
+        float | None, flag("SECONDS", "c: the approach's time constant; samples if no period.")
     ] = None,
-    slew: Annotated[float | None, _option("STEP", "c: the most a command moves in a step.")] = None,
+    slew: Annotated[float | None, flag("CHANGE", "c: the most a command moves in a step.")] = None,
     double: Annotated[bool, typer.Option("--double", help="c: double in place of float.")] = False,
     self_test: Annotated[
         bool, typer.Option("--self-test", help="c: also write a test to run on the board.")
     ] = False,
     tolerance: Annotated[
-        float | None, _option("SHARE", "lookup: the error allowed; 0.001 of the command range.")
+        float | None, flag("SHARE", "lookup: the error allowed; 0.001 of the command range.")
     ] = None,
-    rows: Annotated[int | None, _option("COUNT", "csv: the rows of each table; 101.")] = None,
-    at: Annotated[float | None, _option("COMMAND", "linear: the operating point.")] = None,
-    spin: Annotated[Pair, _option("MIN MAX", "ardupilot: the spin range; 0.15 0.95.")] = None,
+    rows: Annotated[int | None, flag("N", "csv: the rows of each table; 101.")] = None,
+    at: Annotated[float | None, flag("COMMAND", "linear: the operating point.")] = None,
+    spin: Annotated[Pair, flag("MIN MAX", "ardupilot: the spin range; 0.15 0.95.")] = None,
     json: options.Json = False,
 ) -> None:
     """Write a saved model as C, a table, a linear system or autopilot settings.

@@ -43,7 +43,10 @@ class RestoringLaw(StrEnum):
 def motion(
     reader: Reader,
     logs: options.Logs,
-    inertia: Annotated[float | None, typer.Option(help="The inertia, if it is known.")] = None,
+    inertia: Annotated[
+        float | None,
+        typer.Option(min=1e-30, max=1e30, metavar="MASS", help="The inertia, if it is known."),
+    ] = None,
     friction: Annotated[FrictionLaw, typer.Option(help="Its law.")] = FrictionLaw.AUTO,
     restoring: Annotated[RestoringLaw, typer.Option(help="Its law.")] = RestoringLaw.AUTO,
     test: options.Tests = None,

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from ..actuators.fitting.fit import DynamicsChoice
 
 
-def _text(flag: str, metavar: str, meaning: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=meaning, show_default=False)
+def flag(metavar: str, meaning: str, *names: str) -> Any:
+    """Return an option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=meaning, show_default=False)
 
 
 Logs = Annotated[
@@ -27,24 +28,24 @@ Tests = Annotated[
     list[Path] | None, typer.Option(metavar="LOG", help="A log to test on, not fit. Repeatable.")
 ]
 Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the model as JSON.")]
-Report = Annotated[Path | None, _text("--report", "HTML", "Write the report page.")]
-Plot = Annotated[Path | None, _text("--plot", "PNG", "Write the plot.")]
+Report = Annotated[Path | None, flag("HTML", "Write the report page.")]
+Plot = Annotated[Path | None, flag("PNG", "Write the plot.")]
 
-Command = Annotated[str | None, _text("--command", "COLUMN", "What the device was told to do.")]
-Outputs = Annotated[list[str] | None, _text("--output", "COLUMN", "What was measured.")]
-Time = Annotated[str | None, _text("--time", "COLUMN", "The time stamps.")]
-Period = Annotated[float | None, _text("--dt", "SECONDS", "The sample period, in place of --time.")]
+Command = Annotated[str | None, flag("COLUMN", "What the device was told to do.")]
+Outputs = Annotated[list[str] | None, flag("COLUMN", "What was measured.")]
+Time = Annotated[str | None, flag("COLUMN", "The time stamps.")]
+Period = Annotated[float | None, flag("SECONDS", "The sample period, in place of --time.")]
 Conditions = Annotated[
     list[str] | None,
-    _text("--condition", "COLUMN", "Another signal, such as supply voltage. Repeatable."),
+    flag("COLUMN", "Another signal, such as supply voltage. Repeatable.", "--condition"),
 ]
 TimeUnit = Annotated[
-    str | None, _text("--time-unit", "UNIT", "ns, us, ms, s, min, h or days, for the time column.")
+    str | None, flag("UNIT", "ns, us, ms, s, min, h or days, for the time column.")
 ]
-Sheet = Annotated[str | None, _text("--sheet", "NAME", "The sheet of a workbook.")]
-Decimal = Annotated[str | None, _text("--decimal", "MARK", "The decimal mark: '.' or ','.")]
-Encoding = Annotated[str | None, _text("--encoding", "NAME", "The encoding of a text file.")]
-PriorFile = Annotated[Path | None, _text("--prior", "FILE", "A prior.json from knotwise fleet.")]
+Sheet = Annotated[str | None, flag("NAME", "The sheet of a workbook.")]
+Decimal = Annotated[str | None, flag("MARK", "The decimal mark: '.' or ','.")]
+Encoding = Annotated[str | None, flag("NAME", "The encoding of a text file.")]
+PriorFile = Annotated[Path | None, flag("FILE", "A prior.json from knotwise fleet.")]
 
 
 class Dynamics(StrEnum):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+MIN_PERIOD, MAX_PERIOD = 1e-12, 1e12
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -38,6 +40,10 @@ class Reader:
     def __post_init__(self) -> None:
         if self.time is not None and self.dt is not None:
             raise ArgumentError("Give --time or --dt, not both.")
+        if self.dt is not None and not MIN_PERIOD <= self.dt <= MAX_PERIOD:
+            raise ArgumentError(
+                f"--dt must be from {MIN_PERIOD:g} to {MAX_PERIOD:g} seconds, not {self.dt:g}."
+            )
 
     @property
     def keywords(self) -> dict[str, Any]:
