@@ -47,7 +47,10 @@ class _Point:
 
 
 class Search:
-    """Settings are the logarithms of `Transport`, then each record's `Start`, all of unit size."""
+    """Settings are the logarithms of `Transport`, then each record's `Start`, all of unit size.
+
+    Voltages count from their mean in units of their spread, to suit the solver's tolerances.
+    """
 
     layout: Layout
     penalty: Array
@@ -57,7 +60,7 @@ class Search:
         self.records, self.counts = records, np.array([len(record.rows) for record in records])
         volts = np.concatenate([record.volts for record in records])
         self.level, self.spread = float(volts.mean()), float(volts.std())
-        self.volts = volts - self.level
+        self.volts = (volts - self.level) / self.spread
         self.current = float(np.sqrt(np.mean(np.concatenate([r.currents for r in records]) ** 2)))
         pairs = zip(records, charges, strict=True)
         span = np.ptp(np.concatenate([q + charge_passed(r.currents, r.steps) for r, q in pairs]))
@@ -66,7 +69,7 @@ class Search:
         starts = np.outer(charges / self.units[0], [1.0, 0.0, 0.0])
         self.settings = np.append(_TRANSPORT[0], starts)
         self.limits = np.hstack([_TRANSPORT[1:], np.tile(_START_LIMITS, len(records))])
-        self.noise = np.full(len(records), 0.1 * self.spread)
+        self.noise = np.full(len(records), 0.1)
 
     def lay_out(self, curve_cells: int, resistance_cells: int) -> None:
         """Span the charges now reached, and choose the weights and the smoothing afresh."""
@@ -95,21 +98,22 @@ class Search:
             reach, slopes = (reach, self._slopes()) if gain > 0.0 else (reach / 4.0, slopes)
         self.settings = self.point.settings.copy()
         errors = np.split(self._predict(self.settings) - self.volts, np.cumsum(self.counts)[:-1])
-        self.noise = np.array([np.sqrt(np.mean(e**2)) for e in errors]) + 1e-5 * self.spread
+        self.noise = np.array([np.sqrt(np.mean(e**2)) for e in errors]) + 1e-5
 
     def cell(self) -> Cell:
         """Return the best cell so far."""
-        cell = self.layout.cell(self.point.coefficients, self._transport(self.settings))
+        coefficients = self.spread * self.point.coefficients
+        cell = self.layout.cell(coefficients, self._transport(self.settings))
         return replace(
             cell,
             open_circuit=Spline(self.layout.curve, cell.open_circuit.coefficients + self.level),
             start_charge=float(self.settings[_SHARED::3].max() * self.units[0]),
-            noise=self._typical_noise(),
+            noise=self.spread * self._typical_noise(),
         )
 
     def agreeing(self) -> list[Record]:
         """Return the records, less any that no cell of the others comes near."""
-        limit = max(5.0 * self._typical_noise(), 0.05 * self.spread)
+        limit = max(5.0 * self._typical_noise(), 0.05)
         return [r for r, noise in zip(self.records, self.noise, strict=True) if noise <= limit]
 
     def _typical_noise(self) -> float:

@@ -16,7 +16,7 @@ from .friction import Friction
 from .model import Motion
 from .problem import Problem, Restoring, blank_model
 from .record import Record, gather
-from .stepping import DELAY, INERTIA
+from .stepping import DELAY, INERTIA, VISCOUS
 
 FrictionChoice = Literal["auto", "none", "viscous", "coulomb", "quadratic", "spline", "coupled"]
 RestoringChoice = Literal["auto", "none", "constant", "linear", "cubic", "sine", "spline"]
@@ -68,6 +68,9 @@ def fit_motion(
     shift, problem, form, parameters = _aligned_fit(problem)
     _require_balance(problem, parameters, inertia is not None)
     if refine:
+        # A run does not feel an inertia that settles within a row, so no step could raise it.
+        felt = np.clip(parameters[VISCOUS] * record.period, *bounds)
+        parameters[INERTIA] = max(parameters[INERTIA], felt)
         best = refining.refine(problem, form, parameters)
         if friction == "auto":
             problem, best = detail(problem, best)

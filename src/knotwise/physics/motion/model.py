@@ -15,6 +15,7 @@ from ...logs import Labels
 from ...splines import Spline
 from .friction import Friction
 from .shooting import settle
+from .spikes import without_spikes
 from .stepping import Law, delayed, roll_out
 
 _STEPS_PER_TIMESCALE, _MOST_STEPS = 30, 256
@@ -100,7 +101,7 @@ class Motion(Model):
             return np.empty(0)
         forces = delayed(forces, self._shift)
         forces = np.append(forces[0], forces)
-        start, state = self._start(forces, measured)
+        start, state = self._start(forces, without_spikes(measured))
         positions = np.full(len(forces) - 1, state[0])
         positions[start:] = roll_out(self.law, forces[start:], state, measured, 1, np.empty((0, 0)))
         np.copyto(positions[: len(measured)], measured, where=~np.isnan(measured))

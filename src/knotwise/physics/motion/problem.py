@@ -23,6 +23,8 @@ from .weak import weak_balance
 Restoring = Callable[[Array], ArrayLike]
 
 _CELLS, _STATIONS = 32, 5
+_SETTLING = 6.0
+"""The time constants that the velocity takes to settle."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,11 @@ class Problem:
         friction, basis = self.blank.friction, self.blank.restoring.basis
         levels = parameters[LEVELS : -basis.size].reshape(friction.levels.shape)
         viscous, drag = float(parameters[VISCOUS]), float(parameters[DRAG])
+        # Heavy damping settles the velocity faster than a filter of the positions can show.
+        settling = _SETTLING * parameters[INERTIA] / viscous if viscous > 0.0 else np.inf
         return replace(
             self.blank,
+            timescale=float(min(self.blank.timescale, max(settling, 2.0 * self.blank.period))),
             inertia=float(parameters[INERTIA]),
             delay=float(parameters[DELAY]),
             friction=replace(friction, viscous=viscous, drag=drag, levels=levels),

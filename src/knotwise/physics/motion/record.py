@@ -10,6 +10,7 @@ from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Log
 from .filters import Filters, filters
+from .spikes import without_spikes
 from .stepping import delayed
 
 FOLDS = 4
@@ -128,10 +129,11 @@ def _stretches(logs: list[Log], dt: float | None) -> tuple[list[Array], list[Arr
         require_one_output(log)
         grid = log.grid(dt)
         for start, stop in pairwise(grid.edges):
-            read = start + np.flatnonzero(~np.isnan(grid.output[start:stop]))
+            readings = without_spikes(grid.output[start:stop])
+            read = np.flatnonzero(~np.isnan(readings))
             if len(read) >= _MIN_STRETCH:
-                forces.append(grid.command[read[0] : read[-1] + 1])
-                measured.append(grid.output[read[0] : read[-1] + 1])
+                forces.append(grid.command[start:][read[0] : read[-1] + 1])
+                measured.append(readings[read[0] : read[-1] + 1])
     if sum(map(len, measured)) < _MIN_READINGS:
         raise FitError(
             f"{sources(logs)} has under {_MIN_READINGS} rows in stretches of {_MIN_STRETCH} "

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from ..._core.arrays import Array, Indices
-from .forms import Form
+from .forms import Form, joined, scalar
 from .problem import Problem
 from .record import FOLDS, Record
 from .shooting import linearise, settle_all
 
-_GROWTH = 4
+_GROWTH, _MOST_GROWTHS = 4, 3
+"""Each length costs a pass over the record, so their number must not grow with it."""
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
 _WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
 _MOST_STEPS, _CONVERGED = 12, 2e-3
@@ -84,9 +85,9 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
 
 
 def _lengths(record: Record) -> list[int]:
-    longest = int(np.diff(record.stretches).max())
-    fold = min(longest, -(-len(record.measured) // FOLDS))
     first = max(_FIRST_TIMESCALES * record.timescale / record.period, _FIRST_ROWS)
+    longest = int(min(np.diff(record.stretches).max(), first * _GROWTH**_MOST_GROWTHS))
+    fold = min(longest, -(-len(record.measured) // FOLDS))
     shorter = math.floor(math.log(max(fold / first, 1.0), _GROWTH) + 0.5)
     return sorted({longest, *(-(-fold // _GROWTH**power) for power in range(shorter + 1))})
 
@@ -186,4 +187,7 @@ def _choose(problem: Problem, trial: Trial) -> Trial:
         return float(misfit + form.freedom(whole) * max(_PRICE, 1.0 / blocks))
 
     form = min(problem.candidates(around, _WEIGHTS), key=held_out)
+    # Under heavy damping a delay can stand in for inertia, so it too has to earn its place.
+    inertia, _, *laws = form.parts
+    form = min(joined([inertia, scalar((0.0, 0.0)), *laws]), form, key=held_out)
     return replace(trial, form=form, parameters=form.solve(whole, around))

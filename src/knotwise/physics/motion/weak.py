@@ -7,7 +7,10 @@ from ..._core.errors import FitError
 from ..._core.kernels import summing_kernel
 from .filters import filters
 from .record import FOLDS, Record
-from .stepping import DELAY, INERTIA, Law, add_terms
+from .stepping import DELAY, INERTIA, VISCOUS, Law, add_terms
+
+_MOST_TESTS = 2**14
+"""The test functions whose rows are held at once."""
 
 
 def weak_balance(record: Record, law: Law, size: int) -> Array:
@@ -17,12 +20,15 @@ def weak_balance(record: Record, law: Law, size: int) -> Array:
     """
     bank, gram = filters(record.width), np.zeros((FOLDS, size + 1, size + 1))
     changes = np.diff(record.forces) / record.period
-    for start, stop in record.stretches:
+    most = _MOST_TESTS * bank.width
+    pieces = [(k, min(k + most, end)) for at, end in record.stretches for k in range(at, end, most)]
+    for start, stop in pieces:
         if stop - start < len(bank.level):
             continue
         positions, velocities = record.positions[start:stop], record.velocities[start:stop]
         rows = _tested_terms(law, positions, velocities, bank.level, bank.width, size + 1)
         rows[:, INERTIA] = bank.apply(bank.bend, positions - positions[0]) / record.period**2
+        rows[:, VISCOUS] = bank.apply(bank.slope, positions - positions[0]) / record.period
         rows[:, DELAY] = bank.apply(bank.held, changes[start:stop])
         rows[:, size] = bank.apply(bank.held, record.forces[start + 1 : stop + 1])
         # At rest, friction is whatever holds the axis, so the balance says nothing.
