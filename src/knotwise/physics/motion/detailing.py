@@ -19,8 +19,10 @@ _BASIS = Basis(0.0, 1.0, 48)
 _WEIGHT, _ANCHOR, _STEPS = 1e-3, 0.1, 60
 _DRIFTING = 4.0
 """How many times the shortest runs' squares the longest must leave, for drift to be the error."""
-_WORTHWHILE = 0.5
+_WORTHWHILE = 0.25
 """The share of the plain law's held-out squares that the finer law may leave."""
+_SLIGHT = 0.1
+"""A restoring force that varies by under this share of the friction may stand in for drift."""
 
 
 def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
@@ -32,18 +34,19 @@ def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     whole = cut(problem.record, min(int(np.diff(longest.runs).max()), math.ceil(rows / 2)))
     early = whole.runs.sum(axis=1) < rows
     halves = [Horizon(whole.runs[part], whole.states[part]) for part in (early, ~early)]
-    if not _held_out(finer, start, halves) < _WORTHWHILE * _held_out(problem, trial, halves):
+    (squares, fits), (plain, _) = _held_out(finer, start, halves), _held_out(problem, trial, halves)
+    if not squares < _WORTHWHILE * plain:
         return problem, trial
-    return finer, descend(finer, replace(start, horizons=(longest,)), _STEPS)
+    # One descent can stall with the law falling at a speed of the duty, which is unstable.
+    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in (start, *fits))
+    return finer, min(ends, key=lambda end: end.cost)
 
 
-def _held_out(problem: Problem, trial: Trial, halves: list[Horizon]) -> float:
-    """Return the squares of each of `halves` once `trial` is fitted again to the other."""
-    squares = 0.0
-    for seen, unseen in (halves, halves[::-1]):
-        fitted = descend(problem, replace(trial, horizons=(seen,)), _STEPS)
-        squares += evaluate(problem, replace(fitted, horizons=(unseen,))).horizons[0].squares
-    return squares
+def _held_out(problem: Problem, trial: Trial, halves: list[Horizon]) -> tuple[float, list[Trial]]:
+    """Return the squares of each of `halves` under a fit to the other, and those fits."""
+    fits = [descend(problem, replace(trial, horizons=(seen,)), _STEPS) for seen in halves]
+    tests = (replace(fit, horizons=(half,)) for fit, half in zip(fits, halves[::-1], strict=True))
+    return sum(evaluate(problem, test).horizons[0].squares for test in tests), fits
 
 
 def _finer(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
@@ -54,6 +57,11 @@ def _finer(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     finer = replace(problem, blank=replace(problem.blank, friction=friction))
     inertia, delay, _, restoring = trial.form.parts
     law = forms.friction_forms(friction, model.inertia * problem.record.acceleration, [_WEIGHT])[-1]
+    record, springs = problem.record, model.restoring.coefficients
+    loads, frictions = model.restoring(record.positions), model.friction(record.velocities)
+    if problem.restoring == "auto" and loads.std() < _SLIGHT * frictions.std():
+        restoring = forms.restoring_forms(model.restoring.basis, 1.0, [])[1]
+        springs = np.full_like(springs, loads.mean())
     form = forms.joined([inertia, delay, replace(law, names=("detailed",)), restoring])
-    parameters = np.r_[trial.parameters[:LEVELS], levels.ravel(), model.restoring.coefficients]
+    parameters = np.r_[trial.parameters[:LEVELS], levels.ravel(), springs]
     return finer, Trial(form, parameters, anchor=_ANCHOR)

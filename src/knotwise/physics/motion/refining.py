@@ -1,7 +1,7 @@
 """Refining a model on ever longer free runs, and choosing its laws on the runs left out."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -17,10 +17,12 @@ _GROWTH, _MOST_GROWTHS = 4, 3
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
 _WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
 _MOST_STEPS, _CONVERGED = 12, 2e-3
-_PRICE = 0.02
+_PRICE = 0.005
 """The share by which each further parameter must lower the held-out squares."""
 _QUIET_FOLD = 0.02
 """Squares below this share of the whole record's do not tell forms apart."""
+_QUIET_RUN = 0.1
+"""Errors below this share of the mean, in squares, earn a run little more weight."""
 _MOST_LOSS = 2.0
 _LOST = 0.25
 """A free run whose error is this share of the motion has lost track, as chaotic ones do."""
@@ -30,11 +32,16 @@ _EXACT = 1e-6
 
 @dataclass(frozen=True)
 class Horizon:
-    """The record cut into `runs`, with their best `states` and the `squares` of their errors."""
+    """The record cut into `runs`, with their best `states` and the `squares` of their errors.
+
+    `squares` is a geometric mean over the runs, so that a few wild ones do not decide the laws.
+    `trust` is the slope of its logarithm in the squares of each run.
+    """
 
     runs: Indices
     states: Array
     squares: float = math.inf
+    trust: Array = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,12 @@ def evaluate(problem: Problem, trial: Trial) -> Trial:
     for horizon in trial.horizons:
         runs, states = horizon.runs, horizon.states.copy()
         squares = settle_all(law, record.forces, record.measured, runs, states, _stride(record))
-        horizons.append(Horizon(runs, states, squares + floor))
+        shares = np.diff(runs)[:, 0] / np.diff(runs).sum()
+        with np.errstate(all="ignore"):
+            levels = squares / shares + _QUIET_RUN * squares.sum() + floor
+            trust = 1.0 / levels + _QUIET_RUN * (shares / levels).sum()
+            typical = float(np.exp(shares @ np.log(levels))) / (1.0 + _QUIET_RUN)
+        horizons.append(Horizon(runs, states, typical, trust))
     imbalance = problem.imbalance(trial.parameters) + _EXACT * problem.inertial(trial.parameters)
     return replace(trial, horizons=tuple(horizons), imbalance=imbalance)
 
@@ -143,8 +155,10 @@ def _grams(problem: Problem, trial: Trial) -> Array:
             rows = linearise(
                 law, record.forces, record.measured, runs, states, _stride(record), size
             )
+            blocks = (np.diff(runs)[:, 0] - 1) // _stride(record) + 1
             with np.errstate(all="ignore"):
-                grams[index, fold] = rows.T @ rows / horizon.squares
+                rows *= np.sqrt(horizon.trust[folds == fold]).repeat(blocks)[:, None]
+                grams[index, fold] = rows.T @ rows
     return grams
 
 

@@ -64,12 +64,13 @@ def settle(law: Law, forces: Array, state: Array, measured: Array, stride: int) 
 @kernel
 def settle_all(
     law: Law, forces: Array, measured: Array, runs: Indices, states: Array, stride: int
-) -> float:
+) -> Array:
     """`settle` each of `runs`, a start and a stop. Row k of `forces` is the force of row k - 1."""
-    squares = 0.0
+    squares = np.empty(len(runs))
     for run in range(len(runs)):
         start, stop = runs[run, 0], runs[run, 1]
-        squares += settle(law, forces[start : stop + 1], states[run], measured[start:stop], stride)
+        pushes, readings = forces[start : stop + 1], measured[start:stop]
+        squares[run] = settle(law, pushes, states[run], readings, stride)
     return squares
 
 
