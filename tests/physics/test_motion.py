@@ -15,6 +15,7 @@ from knotwise.physics.motion import Friction, Motion
 from knotwise.physics.motion.filters import filters
 from knotwise.physics.motion.problem import Problem
 from knotwise.physics.motion.schur import solve_bounded
+from knotwise.physics.motion.spikes import without_spikes
 from knotwise.physics.motion.stepping import roll_out
 from knotwise.splines import Basis, Spline
 
@@ -133,16 +134,6 @@ def test_a_fit_recovers_the_laws_and_predicts_a_new_log(model):
     assert model.friction.passivity().passive
 
 
-def test_a_fit_does_not_depend_on_units(model):
-    def converted(log):
-        return kw.Log(1e-3 * log.command, 1e4 * log.output + 5e5, dt=60 * DT)
-
-    other = kw.fit_motion(converted(driven(0)))
-    assert other.forms == model.forms
-    expected = 1e4 * model.predict(driven(1)) + 5e5
-    assert_allclose(other.predict(converted(driven(1))), expected, atol=0.1)
-
-
 @pytest.mark.parametrize("rows", [-4, 2, 5])
 def test_a_force_logged_rows_early_or_late_gives_the_same_mechanism(model, rows):
     def shifted(log):
@@ -187,6 +178,32 @@ def test_gaps_and_a_force_that_acts_early_are_handled():
     positions[5::7] = positions[400:420] = np.nan
     fitted = kw.fit_motion(kw.Log(forces, positions, dt=DT))
     assert (fitted.inertia, fitted.delay) == pytest.approx((2.0, -0.5 * DT), rel=0.02)
+
+
+def test_spikes_in_a_log_and_in_a_warm_up_change_nothing(model):
+    def spiked(log):
+        positions = log.output.copy()
+        positions[9::83] += 0.05
+        positions[[0, 500, 501, 502]] = 999.0
+        return kw.Log(log.command, positions, dt=DT)
+
+    fitted = kw.fit_motion(spiked(driven(0)))
+    assert fitted.inertia == pytest.approx(model.inertia, rel=0.003)
+    assert_allclose(fitted.predict(spiked(driven(1))), model.predict(driven(1)), atol=2e-3)
+
+
+def test_impacts_and_coarse_counts_are_not_taken_for_spikes():
+    times = np.arange(2000) / 100
+    for positions in (np.abs(np.sin(times)), np.round(5 * np.sin(times))):
+        assert_array_equal(without_spikes(positions), positions)
+
+
+@pytest.mark.parametrize("rows", [0.5, 1.0])
+def test_an_axis_that_settles_within_a_row_shows_its_inertia(rows):
+    damping, forces = 2.0 / (rows * DT), pushes(0)
+    positions = naive_run(lambda q, v, u: (u - damping * v) / 2.0, forces)
+    positions += np.random.default_rng(0).normal(0, 2e-5, len(forces))
+    assert kw.fit_motion(kw.Log(forces, positions, dt=DT)).inertia == pytest.approx(2.0, rel=0.05)
 
 
 def test_a_long_rest_does_not_crowd_out_the_motion():

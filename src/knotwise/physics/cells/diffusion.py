@@ -9,6 +9,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from ..._core.arrays import Array, as_positive, as_signal
 from ..._core.errors import ArgumentError
+from ..limits import MAX_VALUES, require_at_most
 from .stepping import as_steps, sum_modes
 
 
@@ -67,6 +68,8 @@ class Sphere:
         `inflow` is the rate of change of the mean, and is linear between its samples.
         """
         inflow = as_signal(inflow, "inflow")
+        size = len(inflow) * self.shells
+        require_at_most(size, MAX_VALUES, "concentrations to return", "Take fewer rows or shells")
         steps = as_steps(len(inflow), dt, time)
         rates = self.rates / as_positive(diffusion_time, "diffusion_time")
         shells = np.ascontiguousarray(self._modes[1])

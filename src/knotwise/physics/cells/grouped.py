@@ -12,6 +12,7 @@ from ..._core.errors import ArgumentError, FitError, LogError
 from ..._core.threads import one_thread
 from ..._model import as_logs, require_one_output
 from ...logs import Log
+from ..limits import require_rows
 from .particle import ParticleCell
 from .stepping import as_steps
 
@@ -47,6 +48,7 @@ def fit_particle(
     The search starts at `cell`, and parameters that the log says nothing about stay there.
     """
     require_one_output(as_logs([log])[0])
+    require_rows(len(log), log.source)
     names = [parameters] if isinstance(parameters, str) else parameters
     names = list(dict.fromkeys(cell.parameters if names is None else names))
     if not names:

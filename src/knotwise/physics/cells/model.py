@@ -12,6 +12,7 @@ from ..._core.errors import ArgumentError
 from ..._model import Conditions, Model
 from ...logs import Labels
 from ...splines import Spline
+from ..limits import require_moderate, require_scales
 from .responses import respond
 from .stepping import as_steps
 from .transport import Law, Load, Start, Transport
@@ -31,7 +32,8 @@ class Branch:
 
     def __post_init__(self) -> None:
         if self.time_constant != 0.0:
-            as_positive(self.time_constant, "time_constant")
+            require_scales(time_constant=self.time_constant)
+        require_moderate(resistance=self.resistance.coefficients)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,9 +65,13 @@ class Cell(Model):
     labels: Labels = field(default_factory=Labels)
 
     def __post_init__(self) -> None:
-        as_positive(self.noise, "noise")
+        require_scales(noise=self.noise, typical_current=self.typical_current)
         if self.dt is not None:
-            as_positive(self.dt, "dt")
+            require_scales(dt=self.dt)
+        require_moderate(
+            open_circuit=self.open_circuit.coefficients,
+            charges=(*self.charge_range, self.start_charge),
+        )
 
     @property
     def charge_range(self) -> Range:
@@ -116,9 +122,13 @@ class Cell(Model):
             return Start(self.start_charge)
         steps = as_steps(len(currents), self.dt or 1.0, time)[: len(volts) - 1]
 
+        # The search takes small differences, which the rounding of a large voltage would drown.
+        curve, level = self.open_circuit, volts[read][0]
+        centred = replace(self, open_circuit=Spline(curve.basis, curve.coefficients - level))
+
         def errors(start: Start) -> Array:
             load = self.transport.load(currents[: len(volts)], steps, start)
-            return (self.voltages(load) - volts)[read] / self.noise
+            return np.asarray(centred.voltages(load) - (volts - level))[read] / self.noise
 
         return find_start(errors, self.charge_range, self.start_charge, self.typical_current)
 

@@ -11,6 +11,7 @@ from ..._core.arrays import Array, as_array, as_positive, as_signal
 from ..._core.errors import ArgumentError
 from ..._core.kernels import kernel
 from ...splines import Spline
+from ..limits import MAX_VALUES, require_at_most
 from .diffusion import Sphere
 from .stepping import as_steps, sum_modes
 from .transport import HOUR
@@ -106,10 +107,9 @@ class ParticleCell:
         counts = {len(runs), *map(len, values.values())} - {1}
         if len(counts) > 1:
             raise ArgumentError(f"A batch needs one number of cells, not {sorted(counts)}.")
-        steps, volts = (
-            as_steps(runs.shape[1], dt, time),
-            np.empty((*(counts or [1]), runs.shape[1])),
-        )
+        cells, rows = max(counts, default=1), runs.shape[1]
+        require_at_most(cells * rows, MAX_VALUES, "voltages in this batch", "Run it in parts")
+        steps, volts = as_steps(rows, dt, time), np.empty((cells, rows))
         for index in range(len(volts)):
             cell = self.with_parameters({n: float(v[index % len(v)]) for n, v in values.items()})
             volts[index] = cell.voltages(as_signal(runs[index % len(runs)], "currents"), steps)

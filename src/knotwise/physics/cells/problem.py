@@ -39,8 +39,10 @@ class Layout:
     def design(self, record: Record, load: Load) -> Array:
         """Return the response of each reading of `record` to each coefficient."""
         functions, rows = self.resistance.design(load.surface) / self.current, record.rows + 1
-        drops = {law: functions * current[:, None] for law, current in load.currents.items()}
-        lagged = [respond(drops[law], load.steps, seconds)[rows] for law, seconds in self.lags]
+        lagged = [
+            respond(functions * load.currents[law][:, None], load.steps, seconds)[rows]
+            for law, seconds in self.lags
+        ]
         return np.hstack([self.curve.design(load.surface[rows]), *lagged])
 
     def cell(self, coefficients: Array, transport: Transport) -> Cell:

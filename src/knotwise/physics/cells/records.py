@@ -9,6 +9,7 @@ from ..._core.arrays import Array, Indices
 from ..._core.errors import FitError, LogError
 from ..._model import require_one_output, sources
 from ...logs import Log
+from ..limits import MAX_CELL_STRETCHES, require_at_most, require_rows
 from .responses import respond
 from .transport import charge_passed
 
@@ -39,6 +40,7 @@ def as_records(logs: list[Log]) -> list[Record]:
     if len({log.dt is None for log in logs}) > 1:
         unknown = sources([log for log in logs if log.dt is None])
         raise LogError(f"The period of {unknown} is unknown. Give every log dt or time.")
+    require_rows(sum(map(len, logs)), sources(logs))
     records, share = [], min(1.0, _MOST_READINGS / sum(map(len, logs)))
     # A fixed stride could fall in step with a train of pulses.
     chance = np.random.default_rng(0)
@@ -52,6 +54,9 @@ def as_records(logs: list[Log]) -> list[Record]:
                 currents = grid.command[start:stop].copy()
                 volts = grid.output[start + rows]
                 records.append(Record(currents, log.dt or 1.0, rows, volts, log.source))
+    require_at_most(
+        len(records), MAX_CELL_STRETCHES, f"unbroken stretches in {sources(logs)}", "Fit fewer"
+    )
     if (count := sum(len(record.rows) for record in records)) < _FEWEST_READINGS:
         raise FitError(
             f"{sources(logs)} has {count} usable readings, and a cell needs {_FEWEST_READINGS}. "

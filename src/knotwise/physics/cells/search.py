@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from ..._core.arrays import Array
 from ..._model import WARMUP_ROWS
@@ -167,20 +168,20 @@ class Search:
         pairs = zip(self.records, self._loads(settings), strict=True)
         return np.concatenate([cell.voltages(load)[record.rows] for record, load in pairs])
 
-    def _slopes(self) -> Array:
+    def _slopes(self) -> sparse.csr_array:
         """Return the change in each weighted reading with each setting."""
         settings, count = self.point.settings, len(self.records)
         # A start moves only its own record, so one run nudges the same entry of them all.
         entries = np.append(np.arange(_SHARED), _SHARED + np.tile(np.arange(3), count))
         runs = [self._predict(settings + _NUDGE * (entries == e)) for e in range(_SHARED + 3)]
-        slopes = ((np.array(runs) - self._predict(settings)) * self.weights / _NUDGE).T[:, entries]
-        slopes[:, _SHARED:] *= np.eye(count).repeat(3, axis=1).repeat(self.counts, axis=0)
-        return np.asarray(slopes)
+        slopes = ((np.array(runs) - self._predict(settings)) * self.weights / _NUDGE).T
+        starts = sparse.block_diag(np.split(slopes[:, _SHARED:], np.cumsum(self.counts)[:-1]))
+        return sparse.csr_array(sparse.hstack([slopes[:, :_SHARED], starts]))
 
-    def _step(self, slopes: Array, reach: float) -> Array:
+    def _step(self, slopes: sparse.csr_array, reach: float) -> Array:
         """Return the settings that are best to first order, no further away than `reach`."""
         point = self.point
-        cross, own = point.design.T @ slopes, slopes.T @ slopes
+        cross, own = (slopes.T @ point.design).T, (slopes.T @ slopes).toarray()
         # The damping also settles the one shift of all charges that changes nothing.
         own += np.diag(self.pulls + 1e-4 * point.cost + 1e-6 * own.diagonal())
         gram = np.block([[point.gram, cross], [cross.T, own]])

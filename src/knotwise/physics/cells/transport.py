@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, as_positive
+from ..._core.arrays import Array
+from ..limits import require_scales
 from .diffusion import Sphere
 from .responses import respond
 from .stepping import sum_modes
@@ -59,8 +60,7 @@ class Transport:
     heating_time: float
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            as_positive(value, name)
+        require_scales(**vars(self))
 
     def load(self, currents: Array, steps: Array, start: Start) -> Load:
         """Return the effect of `currents`, each held for its step."""

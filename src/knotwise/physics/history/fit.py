@@ -3,15 +3,16 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from numbers import Integral
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Indices, Mask
+from ..._core.arrays import Array, Indices, Mask, as_count
 from ..._core.errors import ArgumentError, FitError, LogError
 from ..._core.threads import one_thread
+from .. import limits
+from .arm import term_names
 from .balance import balanced_weights
 from .features import bump, filter_bank
 from .model import History, require_period
@@ -44,8 +45,11 @@ def fit_history(records: Records, *, links: int = 0, window: int | None = None) 
         The rows that the filters span. By default the best power of two up to 512.
     """
     parts = as_records(records)
-    _check(parts, links, window)
-    problem = Problem(parts, int(links))
+    links = as_count(links, "links", limits.MAX_LINKS, least=0)
+    window = None if window is None else as_count(window, "window", limits.MAX_WINDOW)
+    _check(parts, links)
+    _check_size(parts, links)
+    problem = Problem(parts, links)
     windows = _windows(problem, window)
     tested = problem.usable(windows[-1])
     folds = problem.folds(tested)
@@ -145,18 +149,11 @@ def _windows(problem: Problem, window: int | None) -> list[int]:
             f"Only {rows} rows have every output and a whole window behind them, and "
             f"{_FEWEST_ROWS} are needed. Record a longer log, or shorten the window."
         )
-    return (
-        [int(window)] if window else [w for w in _WINDOWS if problem.usable(w).sum() >= 0.75 * rows]
-    )
+    return [window] if window else [w for w in _WINDOWS if problem.usable(w).sum() >= 0.75 * rows]
 
 
-def _check(records: Sequence[Record], links: int, window: int | None) -> None:
-    if window is not None and not (isinstance(window, Integral) and window > 0):
-        raise ArgumentError(f"window must be a whole number of rows above zero, not {window!r}.")
-    widths = [
-        (r.inputs.shape[1], r.outputs.shape[1], r.terms.shape[2], r.mixing.shape[2])
-        for r in records
-    ]
+def _check(records: Sequence[Record], links: int) -> None:
+    widths = [record.widths for record in records]
     for place, record in enumerate(records):
         require_period(record, records[0].dt)
         if widths[place] != widths[0]:
@@ -172,3 +169,16 @@ def _check(records: Sequence[Record], links: int, window: int | None) -> None:
         )
     if all(np.isnan(record.outputs).any(axis=1).all() for record in records):
         raise LogError("No row has a reading of every output. Fit the outputs one at a time.")
+
+
+def _check_size(records: Sequence[Record], links: int) -> None:
+    inputs, outputs, terms, channels = records[0].widths
+    rows, terms = sum(map(len, records)), terms + len(term_names(links))
+    limits.require_rows(rows, "these records")
+    for count, limit, what in (
+        (inputs * max(channels, 1), limits.MAX_MAPS, "inputs" + " times channels" * bool(channels)),
+        (outputs, limits.MAX_OUTPUTS, "outputs"),
+        (terms, limits.MAX_TERMS, "terms"),
+        (rows * (inputs + outputs * (1 + terms + channels)), limits.MAX_VALUES, "numbers"),
+    ):
+        limits.require_at_most(count, limit, f"{what} to fit", "Leave some out")

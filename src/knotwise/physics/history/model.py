@@ -11,6 +11,7 @@ from ..._core.errors import ArgumentError, LogError
 from ..._core.files import Saved
 from ...logs import Label, Labels
 from ...splines import Basis
+from ..limits import require_moderate
 from .arm import MEMORY, term_names
 from .record import Record, Records, as_columns, as_matrices, as_records, input_labels
 from .stream import Stream
@@ -58,8 +59,9 @@ class History(Saved):
         }
         for name, rank in ranks.items():
             array = frozen(getattr(self, name))
-            if array.ndim != rank or not np.isfinite(array).all():
-                raise ArgumentError(f"{name} must be finite numbers on {rank} axes.")
+            if array.ndim != rank:
+                raise ArgumentError(f"{name} must be numbers on {rank} axes.")
+            require_moderate(**{name: array})
             object.__setattr__(self, name, array)
         if self.dt is not None:
             as_positive(self.dt, "dt")

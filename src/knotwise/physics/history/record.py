@@ -66,6 +66,16 @@ class Record:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    @property
+    def widths(self) -> tuple[int, int, int, int]:
+        """The numbers of inputs, outputs, terms and channels."""
+        return (
+            self.inputs.shape[1],
+            self.outputs.shape[1],
+            self.terms.shape[2],
+            self.mixing.shape[2],
+        )
+
 
 Records = Record | Log | Sequence[Record | Log]
 

@@ -1,17 +1,17 @@
 """The friction law, and the check that it only ever absorbs energy."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._core.arrays import Array, Range, as_array, as_positive, as_range, frozen
+from ..._core.arrays import Array, Range, as_array, as_range, frozen
 from ..._core.errors import ArgumentError
 from ...splines import Basis, Spline
 from ...splines.table import compile_table
 from ..checks import Passivity, negative_point
+from ..limits import require_moderate, require_scales
 from .stepping import frictions
 
 SPEED_BASIS = Basis(0.0, 1.0, 8)
@@ -41,9 +41,8 @@ class Friction:
             raise ArgumentError(
                 f"levels must have shape (2, stations, cells + 3), not {levels.shape}."
             )
-        if not math.isfinite(levels.sum() + self.viscous + self.drag + sum(self.span)):
-            raise ArgumentError("Every number of a friction law must be finite.")
-        as_positive(self.knee, "knee")
+        require_moderate(viscous=self.viscous, drag=self.drag, levels=levels, span=self.span)
+        require_scales(knee=self.knee)
         as_range(self.span, "span")
         object.__setattr__(self, "levels", levels)
 

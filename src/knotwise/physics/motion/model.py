@@ -13,6 +13,7 @@ from ..._core.errors import ArgumentError
 from ..._model import WARMUP_ROWS, Conditions, Model
 from ...logs import Labels
 from ...splines import Spline
+from ..limits import require_moderate, require_scales
 from .friction import Friction
 from .shooting import settle
 from .spikes import without_spikes
@@ -49,11 +50,13 @@ class Motion(Model):
     labels: Labels = field(default_factory=Labels)
 
     def __post_init__(self) -> None:
-        as_positive(self.inertia, "inertia")
-        as_positive(self.timescale, "timescale")
-        as_positive(self.period, "dt")
-        if not math.isfinite(self.delay):
-            raise ArgumentError(f"delay must be finite, not {self.delay}.")
+        require_scales(inertia=self.inertia, timescale=self.timescale, dt=self.period)
+        require_moderate(delay=self.delay, restoring=self.restoring.coefficients)
+        if self.period > _MOST_STEPS * self.timescale:
+            raise ArgumentError(
+                f"A period of {self.period:g} is too long for an axis whose velocity changes in "
+                f"{self.timescale:g}. Check the unit of time."
+            )
 
     @property
     def period(self) -> float:

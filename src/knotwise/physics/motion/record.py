@@ -9,6 +9,7 @@ from ..._core.arrays import Array, Indices
 from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Log
+from ..limits import require_rows
 from .filters import Filters, filters
 from .spikes import without_spikes
 from .stepping import delayed
@@ -57,6 +58,9 @@ class Record:
 def gather(logs: list[Log]) -> Record:
     """Return `logs` at the shortest of their periods."""
     dt = min((log.dt for log in logs if log.dt), default=None)
+    require_rows(
+        sum(len(log) * (log.dt / dt if log.dt and dt else 1) for log in logs), sources(logs)
+    )
     record = _record(*_stretches(logs, dt), dt, sources(logs))
     moving = _moving(record)
     if not moving or np.array_equal(moving, record.stretches):

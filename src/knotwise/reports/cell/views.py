@@ -1,18 +1,16 @@
 """What `plot` and `report` show of a battery cell."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from ..._model import Logs
-from ...logs import Log
 from ...physics.cells import Cell, fit_cell
-from .. import accuracy, laws, runs
-from ..comparison import Fit, compare
+from .. import laws
+from ..comparison import Fit
 from ..figures import MEASURED, MODEL, name_axes
-from ..page import Page, Section
+from ..page import Page
 from . import words
 from .linear import fit_linear
 
@@ -26,27 +24,21 @@ def draw(figure: Figure, model: Cell, logs: Logs | None) -> None:
 
 def describe(model: Cell, logs: Logs | None, test: Logs | None, refit: Fit | None = None) -> Page:
     """Return the page of `model`, which was fitted to `logs`."""
-    fitted, tests = laws.fitted_and_tests(logs, test)
-    comparison = compare(model, fitted, tests, refit or fit_cell, fit_linear)
     curves = (
         "The voltage at rest, and the resistance to a small current, over the surface charge. "
         "Charge counts from the lowest in the fitted logs. The resistance leaves out diffusion "
         "and self-heating, and is only known in a direction that the logs drive."
     )
-    return Page(
-        kind="Cell report",
-        title=f"{model.labels.command} → {model.labels.output}",
-        subtitle=runs.subtitle(fitted, tests),
-        headlines=accuracy.headlines(model, comparison, fitted),
-        cautions=[*accuracy.cautions(comparison), *_cautions(model, fitted, tests)],
-        sections=[
-            Section("Summary", facts=words.facts(model)),
-            laws.section("Curves", curves, partial(_draw_curves, model=model)),
-            accuracy.prediction_section(model, comparison, "a capacitor behind a resistor"),
-            accuracy.residual_section(model, comparison),
-            accuracy.logs_section(fitted, tests),
-        ],
-    )
+    untimed = "The logs have no times, so charges and lags take each row as a second."
+    return laws.Account(
+        words.facts(model),
+        "Curves",
+        curves,
+        partial(_draw_curves, model=model),
+        baseline="a capacitor behind a resistor",
+        law="the open-circuit curve",
+        cautions=[untimed] if model.dt is None else [],
+    ).page(model, *laws.fitted_and_tests(logs, test), refit or fit_cell, fit_linear)
 
 
 def _draw_curves(figure: Figure | SubFigure, model: Cell) -> None:
@@ -68,9 +60,3 @@ def _draw_curves(figure: Figure | SubFigure, model: Cell) -> None:
 
 def _with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
-
-
-def _cautions(model: Cell, logs: list[Log], tests: list[Log]) -> Iterator[str]:
-    if model.dt is None:
-        yield "The logs have no times, so charges and lags take each row as a second."
-    yield from laws.extrapolation(model, logs, tests, "the open-circuit curve")

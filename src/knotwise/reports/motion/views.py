@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from ..._model import Logs
-from ...logs import Log
 from ...physics.motion import Motion, fit_motion
 from ...physics.motion.forms import KNEE
-from .. import accuracy, laws, runs
-from ..comparison import Fit, compare
+from .. import laws
+from ..comparison import Fit
 from ..figures import FAINT, MODEL, name_axes
-from ..page import Headline, Page, Section
+from ..page import Headline, Page
 from . import words
 
 _POINTS = 400
@@ -31,30 +30,22 @@ def describe(model: Motion, logs: Logs | None, test: Logs | None, refit: Fit | N
     fit = partial(fit_motion, inertia=model.inertia if model.driven and not forced else None)
     linear = partial(fit, friction="viscous", restoring="linear")
     refit = refit or (None if "given" in model.forms else fit)
-    comparison = compare(model, fitted, tests, refit, linear)
-    passive = model.friction.passivity().passive
+    verdict = "passive" if model.friction.passivity().passive else "not passive"
     text = (
         "The friction at each velocity, the power that it absorbs, and the restoring force. "
         "Passivity is decided from the law's polynomial pieces, at every speed and not only "
         "those drawn."
     )
-    return Page(
-        kind="Motion report",
-        title=f"{model.labels.command} → {model.labels.output}",
-        subtitle=runs.subtitle(fitted, tests),
-        headlines=[
-            *accuracy.headlines(model, comparison, fitted),
-            Headline("Passivity", "passive" if passive else "not passive", words.passivity(model)),
-        ],
-        cautions=[*accuracy.cautions(comparison), *_cautions(model, fitted, tests)],
-        sections=[
-            Section("Summary", facts=words.facts(model)),
-            laws.section("Laws", text, partial(_draw_laws, model=model)),
-            accuracy.prediction_section(model, comparison, "a mass, a damper and a spring"),
-            accuracy.residual_section(model, comparison),
-            accuracy.logs_section(fitted, tests),
-        ],
-    )
+    return laws.Account(
+        words.facts(model),
+        "Laws",
+        text,
+        partial(_draw_laws, model=model),
+        baseline="a mass, a damper and a spring",
+        law="the restoring force",
+        headlines=[Headline("Passivity", verdict, words.passivity(model))],
+        cautions=list(_cautions(model)),
+    ).page(model, fitted, tests, refit, linear)
 
 
 def _draw_laws(figure: Figure | SubFigure, model: Motion) -> None:
@@ -75,7 +66,7 @@ def _draw_laws(figure: Figure | SubFigure, model: Motion) -> None:
         axes.axhline(0.0, color=FAINT, lw=0.8)
 
 
-def _cautions(model: Motion, logs: list[Log], tests: list[Log]) -> Iterator[str]:
+def _cautions(model: Motion) -> Iterator[str]:
     if not model.friction.passivity().passive:
         yield f"This model is not passive: {words.passivity(model)}."
     if model.forms[0] == "detailed":
@@ -83,4 +74,3 @@ def _cautions(model: Motion, logs: list[Log], tests: list[Log]) -> Iterator[str]
             "The friction law is shaped to stop drift at the speeds that these logs dwell at. For "
             "the physical curve, feed-forward or other speeds, fit with the spline friction law."
         )
-    yield from laws.extrapolation(model, logs, tests, "the restoring force")
