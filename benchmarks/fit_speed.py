@@ -4,6 +4,7 @@ import sys
 import tempfile
 from functools import partial
 from importlib.util import find_spec
+from statistics import fmean
 
 from threadpoolctl import threadpool_limits
 
@@ -22,6 +23,7 @@ PEERS = {
     "jax-sysid, {} knots": ("jax_sysid", peers.jax_sysid, 12),
 }
 SPEED_UPS = {1_000: 4, 100_000: 10}
+SEEDS = {1_000: 20, 100_000: 3}
 MOST_KNOTS = 64
 
 
@@ -31,13 +33,20 @@ def ours(commands, outputs, **options):
 
 def measure(curve, rows, installed):
     """Return the time and the error of each fit."""
-    log, test = record(curve, rows, seed=0), [record(curve, 5_000, seed=1, noise=0.0)]
-    fits = {LAG: partial(ours, *log, dynamics="lag"), DEFAULT: partial(ours, *log)}
-    fits |= {name.format(size): partial(fit, *log, size) for name, (_, fit, size) in installed}
-    errors = {name: free_run_rmse(fit(), test) for name, fit in fits.items()}
-    knots, error = knots_to_match(log, test, errors[LAG])
-    name = f"SciPy projection, {knots} knots, chosen on the test"
-    fits[name], errors[name] = partial(peers.scipy_projection, *log, knots), error
+    logs = [record(curve, rows, seed) for seed in range(2, 2 + SEEDS[rows])]
+    test = [record(curve, 5_000, seed=1, noise=0.0)]
+
+    def error(fit):
+        return fmean(free_run_rmse(fit(*log), test) for log in logs)
+
+    methods = {LAG: partial(ours, dynamics="lag"), DEFAULT: ours}
+    methods |= {name.format(size): sized(fit, size) for name, (_, fit, size) in installed}
+    knots = knots_to_match(error, error(methods[LAG]))
+    methods[f"SciPy projection, {knots} knots, chosen on the test"] = sized(
+        peers.scipy_projection, knots
+    )
+    errors = {name: error(fit) for name, fit in methods.items()}
+    fits = {name: partial(fit, *logs[0]) for name, fit in methods.items()}
     threaded = best_times(fits, rounds=3)
     # On matrices this small, BLAS threads help some peers and slow others.
     with threadpool_limits(1):
@@ -45,14 +54,18 @@ def measure(curve, rows, installed):
     return {name: min(threaded[name], single[name]) for name in fits}, errors
 
 
-def knots_to_match(log, test, goal):
-    """Return the fewest knots that reach the error `goal`, or else the best, and their error."""
+def sized(fit, size):
+    return lambda commands, outputs: fit(commands, outputs, size)
+
+
+def knots_to_match(error, goal):
+    """Return the fewest knots that reach the error `goal`, or else the best."""
     errors = {}
     for knots in range(4, MOST_KNOTS + 1):
-        errors[knots] = free_run_rmse(peers.scipy_projection(*log, knots), test)
+        errors[knots] = error(sized(peers.scipy_projection, knots))
         if errors[knots] <= goal:
             break
-    return min(errors.items(), key=lambda pair: pair[1])
+    return min(errors, key=errors.get)
 
 
 def verdicts(times, errors, goal):

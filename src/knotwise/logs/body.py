@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from .header import Row, is_value
 from .lines import COMMENT, SPACES, SUMMARIES, align, numbered_lines, split
@@ -27,6 +28,10 @@ class Body:
 
     def block_of_text(self, text: str, first: int, separator: str, wanted: list[int]) -> Block:
         """Return the `wanted` columns of some lines, of which the first has the number `first`."""
+        if separator != SPACES and _bare_numbers(separator, self.width).fullmatch(text):
+            cells = text.replace("\n", separator).split(separator)[:-1]
+            places = range(first, first + len(cells) // self.width)
+            return Block(places, [cells[column :: self.width] for column in wanted])
         rows = (
             (number, self._cells(number, line, separator))
             for number, line in numbered_lines(text.split("\n"), first, separator)
@@ -89,6 +94,13 @@ class Body:
 
     def _count(self, number: int, action: str, reason: str) -> None:
         self._tally.setdefault((action, reason), [0, number])[0] += 1
+
+
+@lru_cache(maxsize=16)
+def _bare_numbers(separator: str, width: int) -> re.Pattern[str]:
+    """Return the pattern of lines that hold `width` numbers each, and need no sorting."""
+    number = rf"-?[0-9][-+.0-9eE{',' * (separator != ',')}]*+"
+    return re.compile(rf"(?:(?:{number}{re.escape(separator)}){{{width - 1}}}{number}\n)++")
 
 
 def is_cut_short(last: list[str], before: list[list[str]], ended: bool) -> bool:

@@ -96,7 +96,7 @@ def split_stamps(cells: Any) -> Array:
         if is_gap(cell):
             continue
         if (layout := _STAMP.fullmatch(cell)) and is_stamp(cell):
-            parts[rows] = _read_layout(layout, digits.take(rows, axis=0))
+            parts[rows] = _read_layout(layout, digits.take(rows, axis=0).T.copy())
         if len(unread := rows[np.isnan(parts[rows, 1])]):
             raise CellError(int(unread[0]), as_text(cells[unread[0]]), _UNREADABLE)
     return parts
@@ -124,7 +124,11 @@ def _read_layout(layout: re.Match[str], digits: Any) -> Array:
         start, end = layout.span(name)
         if (layout[name] or "").isalpha():
             return _MONTHS.index(layout[name][:3].lower()) + 1
-        return digits[:, start:end] @ 10.0 ** np.arange(end - start)[::-1]
+        value = np.zeros(digits.shape[1] if end > start else 1)
+        for digit in digits[start:end]:
+            value *= 10.0
+            value += digit
+        return value
 
     code = 1e4 * field("year") + 100 * field("month") + field("day")
     if layout["last"]:
@@ -143,7 +147,7 @@ def _read_layout(layout: re.Match[str], digits: Any) -> Array:
         hours = hours % 12 + 12 * (layout["half"].lower() == "pm")
     zone = (60 * field("zone_hours") + field("zone_minutes")) * (-1) ** (layout["sign"] == "-")
     whole = np.where(seconds > 60, np.nan, 3600 * hours + 60 * (minutes - zone) + seconds)
-    return np.column_stack([code, whole + field("fraction") / 10.0**places])
+    return np.column_stack(np.broadcast_arrays(code, whole + field("fraction") / 10.0**places))
 
 
 def _days(codes: Array, rows: Any, notes: list[str]) -> Array:

@@ -17,7 +17,7 @@ from .numbers import AMBIGUOUS, find_decimal_mark, is_number
 from .pieces import Piece, read_pieces
 from .table import Block, Table
 
-_SHORT = 2**15
+_SHORT = 2**16
 """Python splits this much text in a small part of the time that importing Arrow takes."""
 _TAIL_LINES = 50
 _MOST_THREADS = 4
@@ -29,7 +29,7 @@ def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
     """Return the table in a text file, having read only its top. It can be read once."""
     pieces = read_pieces(path, encoding)
     head = next(pieces, Piece.of("", 1))
-    top = head.text.split("\n", 8 * HEAD_ROWS)[: 8 * HEAD_ROWS]
+    top = head.text.split("\n", 4 * HEAD_ROWS)[: 4 * HEAD_ROWS]
     check_size(path, max(map(len, top)), MAX_LINE_LENGTH, "characters in a line")
     separator = find_separator(top[: 2 * HEAD_ROWS])
     lines = list(islice(numbered_lines(top, 1, separator), HEAD_ROWS))
@@ -41,7 +41,7 @@ def open_text(path: Path, encoding: str | None, decimal: str | None) -> Table:
     _check_width(path, below, len(columns))
     body = Body(len(columns), [row for row in rows if row.number <= end])
     start = below[0].number
-    rest = Piece.of(head.text.split("\n", start - 1)[-1], start, head.is_last)
+    rest = Piece.of(head.text[sum(map(len, top[: start - 1])) + start - 1 :], start, head.is_last)
 
     def blocks(wanted: list[int]) -> Iterator[Block]:
         return _blocks(table, chain([rest], pieces), separator, body, wanted)

@@ -87,6 +87,8 @@ def is_orderly(problem: Problem) -> bool:
     if not problem.static or len(problem) < 5:
         return False
     moves = np.diff(problem.output)
+    if len(moves) > 30 and moves.min() < 0.0 < moves.max():
+        return False
     # A short table may also come back at its end, after a long run one way.
     turns = np.flatnonzero(np.diff(np.sign(moves)))
     ordered = len(turns) == 0 or (len(turns) == 1 and turns[0] >= 5 and len(problem) <= 30)
