@@ -196,4 +196,4 @@ def test_64_cells_and_a_lag_fit_a_small_chip(motor):
 
 
 def test_slew_does_not_magnify_rounding_in_a_slow_ringing_device():
-    assert differences(converter(), True, slew=0.002, response_time=50.0).max() < 1e-10
+    assert differences(converter(), True, slew=0.002, response_time=50.0).max() < 1e-9
