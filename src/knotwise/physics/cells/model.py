@@ -13,7 +13,6 @@ from ..._model import Conditions, Model
 from ...logs import Labels
 from ...splines import Spline
 from ..limits import require_moderate, require_scales
-from .responses import respond
 from .stepping import as_steps
 from .transport import Law, Load, Start, Transport
 from .warmup import find_start
@@ -44,7 +43,8 @@ class Cell(Model):
 
     The surface charge :math:`s` is the integral of the current :math:`i` (charging positive) plus
     the lead of a diffusing sphere's surface. :math:`f_j` is the current itself, or the inverse
-    hyperbolic sine of its charging or discharging part, eased by self-heating.
+    hyperbolic sine of its charging or discharging part, eased by self-heating. A saturating branch
+    instead has :math:`R_j(s)` times the inverse hyperbolic sine of the lagged current.
 
     Charge is in hours times the current's unit, from the
     lowest surface charge of the fitted logs. An unknown period counts as a second.
@@ -128,7 +128,7 @@ class Cell(Model):
 
         def errors(start: Start) -> Array:
             load = self.transport.load(currents[: len(volts)], steps, start)
-            return np.asarray(centred.voltages(load) - (volts - level))[read] / self.noise
+            return np.asarray((centred.voltages(load) - (volts - level))[read] / self.noise)
 
         return find_start(errors, self.charge_range, self.start_charge, self.typical_current)
 
@@ -136,19 +136,16 @@ class Cell(Model):
         """Return the voltages under `load`."""
         volts = self.open_circuit(load.surface)
         for branch in self.branches:
-            drop = branch.resistance(load.surface, (0.0, np.inf)) * load.currents[branch.law]
-            volts += respond(drop, load.steps, branch.time_constant)
+            resistance = branch.resistance(load.surface, (0.0, np.inf))
+            volts += load.drops(branch.law, branch.time_constant, resistance[:, None])[:, 0]
         return volts[1:]
 
     def resistance(
         self, charges: ArrayLike, seconds: float = np.inf, *, charging: bool = False
     ) -> Array:
         """Return the branches' resistance to a small pulse of `seconds`, at each of `charges`."""
-        total, laws = (
-            np.zeros(np.shape(charges)),
-            ("ohmic", "charging" if charging else "discharging"),
-        )
-        for branch in (branch for branch in self.branches if branch.law in laws):
+        total, idle = np.zeros(np.shape(charges)), "discharging" if charging else "charging"
+        for branch in (branch for branch in self.branches if branch.law != idle):
             share = -np.expm1(-seconds / branch.time_constant) if branch.time_constant else 1.0
             total += share * branch.resistance(charges, (0.0, np.inf))
         return total[()]

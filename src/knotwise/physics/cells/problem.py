@@ -11,7 +11,6 @@ from ..._core.solvers import solve_quadratic
 from ...splines import Basis, Spline
 from .model import Branch, Cell
 from .records import Record
-from .responses import respond
 from .transport import Law, Load, Transport
 
 _SMOOTHINGS = 10.0 ** np.arange(-10.0, -0.5)
@@ -39,10 +38,7 @@ class Layout:
     def design(self, record: Record, load: Load) -> Array:
         """Return the response of each reading of `record` to each coefficient."""
         functions, rows = self.resistance.design(load.surface) / self.current, record.rows + 1
-        lagged = [
-            respond(functions * load.currents[law][:, None], load.steps, seconds)[rows]
-            for law, seconds in self.lags
-        ]
+        lagged = [load.drops(law, seconds, functions)[rows] for law, seconds in self.lags]
         return np.hstack([self.curve.design(load.surface[rows]), *lagged])
 
     def cell(self, coefficients: Array, transport: Transport) -> Cell:
@@ -59,7 +55,8 @@ class Layout:
         size, slope, bend = (_unit_gram(self.resistance, order) for order in range(3))
         each, slowest = smoothing[1] * (slope + _BEND * bend), max(s for _, s in self.lags)
         # A slow branch sees few independent swings of current, and could mimic the curve.
-        blocks = [(1.0 + 100.0 * s / slowest) * each + _RIDGE * size for _, s in self.lags]
+        delays = [0.0 if law == "saturating" else s / slowest for law, s in self.lags]
+        blocks = [(1.0 + 100.0 * delay) * each + _RIDGE * size for delay in delays]
         return np.asarray(block_diag(smoothing[0] * _unit_gram(self.curve, 2), *blocks))
 
     def best_penalty(self, design: Array, target: Array, folds: Indices) -> Array:

@@ -139,8 +139,14 @@ class Search:
         longest = max(self.duration / 8.0, shortest)
         count = min(1 + round(np.log2(longest / shortest) / 2.0), 8)
         times = [0.0, *np.geomspace(shortest, longest, count).tolist()]
-        laws: dict[Law, int] = {"ohmic": len(times), "charging": 3, "discharging": 3}
-        return [(law, seconds) for law, most in laws.items() for seconds in times[:most]]
+        fast, slow = times[:3], times[3:][-3:]
+        laws: dict[Law, list[float]] = {
+            "ohmic": times,
+            "charging": fast,
+            "discharging": fast,
+            "saturating": slow,
+        }
+        return [(law, seconds) for law, lags in laws.items() for seconds in lags]
 
     def _transport(self, settings: Array) -> Transport:
         sizes = [self.duration, self.duration, self.current, self.current, self.duration]

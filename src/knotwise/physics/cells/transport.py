@@ -12,7 +12,7 @@ from .responses import respond
 from .stepping import sum_modes
 
 HOUR = 3600.0
-Law = Literal["ohmic", "charging", "discharging"]
+Law = Literal["ohmic", "charging", "discharging", "saturating"]
 
 WARMTH_SPREAD, WARMTH_LIMITS = 0.15, (-0.6, 1.5)
 """How much the warmth at the start of a run is expected to vary, and how far it can."""
@@ -22,6 +22,8 @@ _LEAD_RATES = _SPHERE.rates[1:]
 _LEAD_GAINS = _SPHERE.surface_gains[1:] / np.sum(_SPHERE.surface_gains[1:] / _LEAD_RATES)
 _EARLIER_SHARE = 0.15
 """How long the earlier current is taken to have flowed, over the diffusion time."""
+_SATURATION = 0.1
+"""As a share of the reaction current."""
 
 
 class Start(NamedTuple):
@@ -42,7 +44,16 @@ class Load:
     surface: Array
     """The surface charge."""
     currents: dict[Law, Array]
-    """What the resistances of each law are multiplied by."""
+    """What drives the branches of each law that has its lag last."""
+    saturation: float
+    """Beyond this lagged current, a saturating branch's voltage grows as a logarithm."""
+
+    def drops(self, law: Law, time_constant: float, resistances: Array) -> Array:
+        """Return the voltage across a branch, for each column of its `resistances` by row."""
+        if law == "saturating":
+            lagged = respond(self.currents["ohmic"], self.steps, time_constant)
+            return resistances * _softened(lagged, self.saturation)[:, None]
+        return respond(resistances * self.currents[law][:, None], self.steps, time_constant)
 
 
 @dataclass(frozen=True)
@@ -72,9 +83,14 @@ class Transport:
         surface = start.charge + self.lead / HOUR * sum_modes(rates, gains, spans, eased, False)
         surface[1:] += charge_passed(currents, steps)
         surface[0] = surface[1]
-        reaction = self.reaction_current * np.arcsinh(eased / self.reaction_current)
+        reaction = _softened(eased, self.reaction_current)
         inwards, outwards = np.maximum(reaction, 0.0), np.minimum(reaction, 0.0)
-        return Load(spans, surface, {"ohmic": eased, "charging": inwards, "discharging": outwards})
+        laws: dict[Law, Array] = {"ohmic": eased, "charging": inwards, "discharging": outwards}
+        return Load(spans, surface, laws, _SATURATION * self.reaction_current)
+
+
+def _softened(currents: Array, knee: float) -> Array:
+    return np.asarray(knee * np.arcsinh(currents / knee))
 
 
 def charge_passed(currents: Array, steps: Array) -> Array:
