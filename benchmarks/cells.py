@@ -46,6 +46,13 @@ def pybamm_solver(name, stamps, amperes, tolerance):
     return lambda: solver.solve(built, stamps[[0, -1]], t_interp=stamps)["Voltage [V]"].entries
 
 
+def mid_drive(cell, logs, rows):
+    """Return the errors of 2,000-row runs that start in the middle of the fitted logs."""
+    runs = (log[start : start + 2000] for log in logs for start in range(300, 9000, 290))
+    errors = [1e3 * cell.score(run, rows) for run in runs]
+    return rows, float(np.median(errors)), max(errors)
+
+
 def accuracy(folder):
     cycles = [panasonic(folder, name) for name in ("Cycle_1", "Cycle_2")]
     fits = {"cycles": cycles, "cycles and C/20": [*cycles, panasonic(folder, "C20_OCV")]}
@@ -53,6 +60,10 @@ def accuracy(folder):
         cell = kw.fit_cell(logs)
         errors = {name: 1e3 * cell.score(panasonic(folder, name)) for name in ("US06", "HWFTa")}
         print_table((label, "mV", "target"), [(n, e, at_most(e, 12)) for n, e in errors.items()])
+        print_table(
+            ("warm-up rows in mid-drive", "median, mV", "largest, mV"),
+            [mid_drive(cell, cycles, rows) for rows in (20, 100, 300)],
+        )
 
 
 def race(label, amperes):

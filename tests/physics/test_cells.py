@@ -43,6 +43,17 @@ def test_a_run_that_clearly_starts_fuller_than_any_fitted_log_is_believed():
     assert start.charge - cell.start_charge == pytest.approx(0.1 * 2500 / 3600, rel=0.2)
 
 
+def test_a_polarisation_that_saturates_is_followed_to_heavier_currents():
+    def saturating(seed, mean):
+        amperes = np.random.default_rng(seed).normal(mean, 2.0, 100).repeat(15)
+        slow = lfilter([0, 1 / 40], [1, 1 / 40 - 1], amperes)
+        volts = 4.1 + np.cumsum(amperes) / 6000 + 0.03 * amperes + 0.03 * np.arcsinh(slow / 0.4)
+        return kw.Log(amperes, volts, dt=1.0)
+
+    cell = kw.fit_cell([saturating(0, -1.0), saturating(1, -1.0)])
+    assert cell.score(saturating(2, -2.5)[:500]) < 0.004
+
+
 def test_current_of_the_wrong_sign_is_refused():
     log = drive(0, 1.0)
     with pytest.raises(kw.FitError, match="negate the current"):

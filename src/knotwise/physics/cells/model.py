@@ -43,8 +43,8 @@ class Cell(Model):
 
     The surface charge :math:`s` is the integral of the current :math:`i` (charging positive) plus
     the lead of a diffusing sphere's surface. :math:`f_j` is the current itself, or the inverse
-    hyperbolic sine of its charging or discharging part, eased by self-heating. A saturating branch
-    instead has :math:`R_j(s)` times the inverse hyperbolic sine of the lagged current.
+    hyperbolic sine of its charging or discharging part, eased by self-heating unless the law is
+    metallic. A saturating branch is :math:`R_j(s)` times that function of the lagged current.
 
     Charge is in hours times the current's unit, from the
     lowest surface charge of the fitted logs. An unknown period counts as a second.

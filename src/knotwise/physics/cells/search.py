@@ -145,6 +145,7 @@ class Search:
             "charging": fast,
             "discharging": fast,
             "saturating": slow,
+            "metallic": [0.0],
         }
         return [(law, seconds) for law, lags in laws.items() for seconds in lags]
 

@@ -12,7 +12,7 @@ from .responses import respond
 from .stepping import sum_modes
 
 HOUR = 3600.0
-Law = Literal["ohmic", "charging", "discharging", "saturating"]
+Law = Literal["ohmic", "charging", "discharging", "saturating", "metallic"]
 
 WARMTH_SPREAD, WARMTH_LIMITS = 0.15, (-0.6, 1.5)
 """How much the warmth at the start of a run is expected to vary, and how far it can."""
@@ -77,15 +77,20 @@ class Transport:
         """Return the effect of `currents`, each held for its step."""
         heating = (currents / self.heating_current) ** 2 - start.warmth
         warmth = start.warmth + respond(heating, steps, self.heating_time)
-        eased = np.append(start.earlier_current, currents / (1.0 + warmth))
+        plain = np.append(start.earlier_current, currents)
+        eased = plain / np.append(1.0, 1.0 + warmth)
         spans = np.append(self.diffusion_time * _EARLIER_SHARE, steps)
         rates, gains = _LEAD_RATES / self.diffusion_time, _LEAD_GAINS / self.diffusion_time
         surface = start.charge + self.lead / HOUR * sum_modes(rates, gains, spans, eased, False)
         surface[1:] += charge_passed(currents, steps)
         surface[0] = surface[1]
         reaction = _softened(eased, self.reaction_current)
-        inwards, outwards = np.maximum(reaction, 0.0), np.minimum(reaction, 0.0)
-        laws: dict[Law, Array] = {"ohmic": eased, "charging": inwards, "discharging": outwards}
+        laws: dict[Law, Array] = {
+            "ohmic": eased,
+            "charging": np.maximum(reaction, 0.0),
+            "discharging": np.minimum(reaction, 0.0),
+            "metallic": plain,
+        }
         return Load(spans, surface, laws, _SATURATION * self.reaction_current)
 
 
