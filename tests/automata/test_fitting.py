@@ -78,6 +78,14 @@ def test_numbered_trajectories_keep_the_order_of_the_file(tmp_path):
     assert labels.tolist() == [True, False]
 
 
+def test_rows_follow_a_time_column_and_one_row_may_carry_the_label(tmp_path):
+    rows = "a,2,5,6,accepted", "b,0,9,9,", "a,1,3,4,", "a,0,1,2,", "b,1,8,8,rejected"
+    (tmp_path / "a.csv").write_text("\n".join(["id,Time (s),x,y,label", *rows, ""]))
+    paths, labels = as_examples(tmp_path / "a.csv", None)
+    assert [path.tolist() for path in paths] == [[[1, 2], [3, 4], [5, 6]], [[9, 9], [8, 8]]]
+    assert labels.tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

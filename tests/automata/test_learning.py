@@ -104,6 +104,21 @@ def test_minimising_keeps_the_language_and_leaves_no_two_states_alike(seed):
     )
 
 
+@given(seeds)
+def test_the_cautious_machine_accepts_just_when_every_reading_does(seed):
+    rng = np.random.default_rng(seed)
+    machine = Machine(rng.integers(6, size=(6, 3)), rng.random(6) < 0.7)
+    cautious = machine.on_supports(range(1, 8))
+    for word in rng.choice(7, (30, 4), p=[0.3, 0.3, 0.03, 0.3, 0.03, 0.03, 0.01]).tolist():
+        states = {0}
+        for number in word:
+            letters, reached = [c for c in range(3) if (number + 1) >> c & 1], set()
+            for _ in range(6):
+                reached = {machine.table[s][c] for s in states | reached for c in letters}
+            states = reached
+        assert cautious.accepts(word) == all(machine.accepting[s] for s in states)
+
+
 def test_the_compiled_field_is_the_cardinal_spline_and_its_supports_bound_it():
     task = kw.Task.in_order((0.3, 0.3, 0.1), [(0.35, 0.3), (0.6, 0.2), (0.5, 0.5)], bounds=SQUARE)
     rng = np.random.default_rng(0)

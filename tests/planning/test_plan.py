@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import knotwise as kw
+from knotwise.automata import Region
 from knotwise.planning import Occupancy
 from strategies import seeds
 from worlds import missions as world
@@ -45,6 +46,7 @@ def test_a_vehicle_never_turns_tighter_than_its_radius(tasks):
     moves = np.diff(path)
     curvatures = 2 * np.abs(np.sin(np.angle(moves[1:] / moves[:-1]))) / np.abs(path[2:] - path[:-2])
     assert 0 < curvatures.max() <= 1 / 0.03
+    assert np.abs(moves).sum() < 1.05 * solve(tasks, mission).length
     assert world.judge(mission, np.column_stack([path.real, path.imag]))
 
 
@@ -85,6 +87,38 @@ def test_a_conflict_names_just_the_tasks_in_it():
     with pytest.raises(kw.NoPlanError, match=r"task 0 \(visit\) and task 2 \(avoid\)") as failure:
         kw.plan([VISIT_AND_AVOID[0], other, VISIT_AND_AVOID[1]], **ENDS)
     assert failure.value.conflict == (0, 2)
+
+
+@pytest.mark.parametrize("x", np.linspace(0.5, 0.502, 5))
+def test_a_strip_thinner_than_a_cell_is_still_avoided(x):
+    cable = kw.Task.avoid(Region.box((x, x + 1e-5), (0.0, 0.8)), bounds=SQUARE)
+    assert np.interp(x, *kw.plan(cable, **ENDS).path.T) > 0.8
+
+
+@pytest.mark.parametrize("disc", [(0.5, 0.8, 0.001), (3.0, 3.0, 0.2)])
+def test_a_region_that_cannot_be_entered_is_named(disc):
+    with pytest.raises(kw.NoPlanError, match=r"task 0 is off the map or under 0\.013 across"):
+        kw.plan(kw.Task.visit(disc, bounds=SQUARE), **ENDS)
+
+
+def test_the_longest_order_is_planned():
+    stops = [(x, 0.5 + 0.1 * (-1) ** i, 0.02) for i, x in enumerate(np.linspace(0.1, 0.9, 29))]
+    assert len(kw.plan(kw.Task.in_order(*stops, bounds=SQUARE), **ENDS).path) >= 31
+
+
+def test_a_mission_too_large_for_the_shortest_path_still_gets_one(monkeypatch):
+    monkeypatch.setattr("knotwise.planning.search.MAX_NODES", 500_000)
+    sites = np.random.default_rng(0).uniform(0.1, 0.9, (20, 2))
+    visits = [kw.Task.visit((*site, 0.02), bounds=SQUARE) for site in sites]
+    assert kw.audit(visits, kw.plan(visits, **ENDS).path)
+
+
+@given(seeds)
+def test_distances_on_a_grid_are_those_of_its_points(seed):
+    rng = np.random.default_rng(seed)
+    region, (xs, ys) = Region(rng.random((7, 2))), np.sort(rng.uniform(-0.2, 1.2, (2, 30)))
+    exact = region.distances(np.stack(np.meshgrid(xs, ys, indexing="ij"), -1).reshape(-1, 2))
+    assert_allclose(region.distances_on(xs, ys, 0.1).clip(-0.1, 0.1).ravel(), exact.clip(-0.1, 0.1))
 
 
 def test_mistakes_are_named():

@@ -12,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.arrays import Array, Indices
+from .._core.errors import ArgumentError
 from .._core.kernels import kernel
 from ..splines import Basis, TensorBasis
 from .regions import Bounds, Region, size_of
 
 CELLS, CUTOFF = 512, 0.02
 """The cells along a side of a square map, and the weight above which a letter is possible."""
+MAX_SETS, MAX_PATCHES = 256, 1_000_000
+"""The most mixtures of letters, and cells on outlines times letters, which take 128 bytes each."""
 
 
 @dataclass(frozen=True)
@@ -53,21 +56,27 @@ class Cells:
         """Return `points` in cells from the low corner."""
         return np.asarray((points - self.origin) / self.spacing)
 
-    def around(
-        self, low: Array, high: Array, shift: float, extra: int
-    ) -> tuple[tuple[slice, slice], Array]:
-        """Return the entries of a grid between two corners, and their points.
+    @cached_property
+    def centres(self) -> tuple[Array, Array]:
+        """The x and the y of the cells' middles."""
+        x, y = (axis.knots[:-1] + axis.spacing / 2.0 for axis in self.basis.axes)
+        return x, y
 
-        Entry i lies `i + shift` cells from the origin, and there are `extra` more than cells.
-        """
-        first, last = (
-            np.clip(self.positions(corner) - shift + pad, 0, np.add(self.shape, extra)).astype(int)
-            for corner, pad in ((low, 0), (high, 2))
-        )
-        grid = np.stack(np.meshgrid(*map(np.arange, first, last), indexing="ij"), axis=-1)
-        return (slice(first[0], last[0]), slice(first[1], last[1])), self.origin + (
-            grid + shift
-        ) * self.spacing
+    @cached_property
+    def diagonal(self) -> float:
+        """The length across a cell."""
+        return float(np.hypot(*self.spacing))
+
+
+def near(
+    grid: Sequence[Array], corners: Array, reach: float
+) -> tuple[tuple[slice, slice], Array, Array]:
+    """Return the part of `grid` within `reach` of the box around `corners`, and its x and y."""
+    across, up = (
+        slice(*line.searchsorted((ends.min() - reach, ends.max() + reach)))
+        for line, ends in zip(grid, corners.T, strict=True)
+    )
+    return (across, up), grid[0][across], grid[1][up]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +104,10 @@ class Field:
         )
         only = np.where(same, rows[:, :-3], np.int8(-1))
         (x, y), index, taps = np.nonzero(only < 0), -1 - only.astype(np.int32), np.arange(4)
+        if len(x) * weights.shape[2] > MAX_PATCHES:
+            raise ArgumentError(
+                "This task's outlines are too long for its letters. Split the task."
+            )
         index[x, y] = np.arange(len(x))
         windows = weights[x[:, None, None] + taps[:, None], y[:, None, None] + taps].astype(
             np.float64
@@ -123,6 +136,10 @@ class Field:
         masks, numbers = np.unique(
             np.append(mixed, 1 << np.arange(letters)[::-1]), return_inverse=True
         )
+        if len(masks) > MAX_SETS:
+            raise ArgumentError(
+                f"This task's letters meet in over {MAX_SETS} ways. Split the task."
+            )
         return masks, numbers.astype(np.uint8)[self.index]
 
 
@@ -135,15 +152,15 @@ def painted(
     """
     weights = np.zeros((*cells.basis.shape, letters), dtype=np.float32)
     weights[:, :, 0] = 1.0
+    nodes = [axis.low + axis.spacing * np.arange(-1, axis.cells + 2) for axis in cells.basis.axes]
+    reach = max(blur, cells.diagonal / 2.0)
     for letter, region in regions:
-        window, points = cells.around(
-            region.corners.min(axis=0) - blur, region.corners.max(axis=0) + blur, -1.0, 3
-        )
-        distances = region.distances(points.reshape(-1, 2)).reshape(points.shape[:2])
+        window, xs, ys = near(nodes, region.corners, reach)
+        distances = region.distances_on(xs, ys, reach)
+        # A region that is thinner than a cell must not slip between the coefficients.
+        cover = np.clip(0.5 - 0.5 * distances / blur, (distances < cells.diagonal / 2.0) / 8.0, 1.0)
         # Sixty-fourths are exact in binary, so a region laid over its own letter leaves it whole.
-        cover = (np.round(64.0 * np.clip(0.5 - 0.5 * distances / blur, 0.0, 1.0)) / 64.0).astype(
-            np.float32
-        )
+        cover = (np.round(64.0 * cover) / 64.0).astype(np.float32)
         weights[window] *= 1.0 - cover[:, :, None]
         weights[(*window, letter)] += cover
     return weights

@@ -1,13 +1,18 @@
 """Deterministic finite automata over numbered letters."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.arrays import Mask
 from .._core.errors import ArgumentError
 
 Word = tuple[int, ...]
-MAX_STATES, MAX_LETTERS = 256, 30
+MAX_STATES, MAX_LETTERS, MAX_CAUTIOUS_STATES = 256, 30, 4096
 
 
 @dataclass(frozen=True)
@@ -18,11 +23,18 @@ class Machine:
     accepting: tuple[bool, ...]
 
     def __post_init__(self) -> None:
-        states = len(self.table)
-        if not 0 < states == len(self.accepting) or len({len(row) for row in self.table}) != 1:
+        try:
+            table = tuple(tuple(map(operator.index, row)) for row in self.table)
+            accepting = tuple(map(bool, self.accepting))
+        except (TypeError, ValueError):
+            raise ArgumentError("A machine needs rows of whole numbers, and verdicts.") from None
+        if not 0 < len(table) == len(accepting) or len({len(row) for row in table}) != 1:
             raise ArgumentError("A machine needs rows of one length, and a verdict for each.")
-        if not self.letters or not all(0 <= to < states for row in self.table for to in row):
+        if not table[0] or not all(0 <= to < len(table) for row in table for to in row):
             raise ArgumentError("Each entry of a machine's table must be one of its states.")
+        # Lists and NumPy's numbers would not be hashed, or saved and loaded, as these are.
+        object.__setattr__(self, "table", table)
+        object.__setattr__(self, "accepting", accepting)
 
     @property
     def letters(self) -> int:
@@ -92,24 +104,37 @@ class Machine:
         A set stands for one or more of its letters in any order. The result accepts only if every
         such reading does.
         """
-        sets = [
-            [letter for letter in range(self.letters) if mask >> letter & 1] for mask in supports
-        ]
-        numbers, table = {frozenset([0]): 0}, []
-        for states in (queue := [frozenset([0])]):
-            row = []
-            for letters in sets:
-                reached: frozenset[int] = frozenset()
-                while reached != (
-                    more := frozenset(self.table[s][c] for s in states | reached for c in letters)
-                ):
-                    reached = more
-                if reached not in numbers:
-                    numbers[reached] = len(numbers)
+        # A state that accepts all that another does adds nothing to a set that holds the other.
+        # Putting all such states in makes the sets that differ only by them one.
+        looser = self._looser()
+        packed = np.packbits([self._reach(mask) @ looser > 0.0 for mask in supports], axis=2)
+        first = np.packbits(looser[0])
+        numbers, table, verdicts = {first.tobytes(): 0}, [], []
+        for bits in (queue := [first]):
+            states, row = np.flatnonzero(np.unpackbits(bits)), []
+            for reached in np.bitwise_or.reduce(packed[:, states], axis=1):
+                row.append(numbers.setdefault(reached.tobytes(), len(numbers)))
+                if len(numbers) > len(queue):
                     queue.append(reached)
-                row.append(numbers[reached])
-            table.append(tuple(row))
-            if len(numbers) > 16 * MAX_STATES:
+            if len(numbers) > MAX_CAUTIOUS_STATES:
                 raise ArgumentError("This task has too many uncertain states to plan with.")
-        verdicts = tuple(all(self.accepting[state] for state in states) for states in numbers)
-        return Machine(tuple(table), verdicts).minimised()
+            table.append(tuple(row))
+            verdicts.append(all(self.accepting[state] for state in states.tolist()))
+        return Machine(tuple(table), tuple(verdicts)).minimised()
+
+    def _looser(self) -> Mask:
+        """Tell, for each state, which states accept every word that it does."""
+        accepting, columns = np.array(self.accepting), np.transpose(self.table)
+        looser, count = ~accepting[:, None] | accepting, 0
+        while count != (count := looser.sum()):
+            for column in columns:
+                looser &= looser[column][:, column]
+        return np.asarray(looser)
+
+    def _reach(self, mask: int) -> NDArray[np.float32]:
+        """Mark which states lead to which by one or more of the letters in `mask`."""
+        letters = [letter for letter in range(self.letters) if mask >> letter & 1]
+        reach = np.eye(len(self.table), dtype=np.float32)[np.array(self.table)[:, letters]].max(1)
+        for _ in range(len(self.table).bit_length()):
+            reach = np.sign(reach + reach @ reach)
+        return np.asarray(reach)

@@ -13,9 +13,10 @@ from .._core.errors import ArgumentError
 from .._core.files import Saved
 from .field import CUTOFF, Cells, Field, painted
 from .machine import MAX_LETTERS, MAX_STATES, Machine
-from .regions import Bounds, Region, as_bounds, as_points, size_of
+from .regions import MAX_CORNERS, Bounds, Region, as_bounds, as_points, size_of
 
-BLUR, MAX_OUTLINES = 0.002, 200
+MAX_OUTLINES, MAX_BLUR = 200, 0.1
+BLUR = 0.002
 """The half width of the doubt around an outline, as a share of the map's size."""
 
 
@@ -31,13 +32,16 @@ class Outline:
     def of(cls, letter: int, region: Region, bounds: Bounds) -> Self:
         """Return `region` on the map `bounds`."""
         low, high = np.transpose(bounds)
-        steps = np.round(1e5 * (region.corners - low) / (high - low)).astype(np.int64)
-        return cls(letter, " ".join(f"{x},{y}" for x, y in steps.tolist()))
+        steps = np.round(1e5 * (region.corners - low) / (high - low), 3).tolist()
+        return cls(letter, " ".join(f"{round(x)},{round(y)}" for x, y in steps))
 
     def region(self, bounds: Bounds) -> Region:
         """Return the polygon in the units of `bounds`."""
         low, high = np.transpose(bounds)
-        steps = as_points([pair.split(",") for pair in self.corners.split()], "An outline")
+        pairs = self.corners.split(maxsplit=MAX_CORNERS)
+        if len(pairs) > MAX_CORNERS:
+            raise ArgumentError(f"An outline has at most {MAX_CORNERS} corners.")
+        steps = as_points([pair.split(",") for pair in pairs], "An outline")
         return Region(low + steps * (high - low) / 1e5)
 
 
@@ -56,16 +60,11 @@ class Task(Saved):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bounds", as_bounds(self.bounds))
-        as_positive(self.blur, "blur")
-        sizes = len(self.machine.table), self.machine.letters, len(self.outlines)
-        if any(
-            size > most
-            for size, most in zip(sizes, (MAX_STATES, MAX_LETTERS, MAX_OUTLINES), strict=True)
-        ):
-            raise ArgumentError(
-                f"A task has at most {MAX_STATES} states, {MAX_LETTERS} letters and "
-                f"{MAX_OUTLINES} outlines."
-            )
+        if as_positive(self.blur, "blur") > MAX_BLUR or not isinstance(self.name, str):
+            raise ArgumentError(f"A task's name must be text, and its blur at most {MAX_BLUR}.")
+        if not isinstance(self.machine, Machine):
+            raise ArgumentError("A task's machine must be a knotwise.automata.Machine.")
+        _check_size(len(self.machine.table), self.machine.letters, len(self.outlines))
         if not all(0 <= letter < self.machine.letters for letter, _ in self.regions):
             raise ArgumentError("An outline names a letter that the machine does not have.")
 
@@ -87,6 +86,7 @@ class Task(Saved):
     def in_order(cls, *regions: Any, bounds: Any, name: str = "") -> Self:
         """Return the task to enter `regions` one after another. Entering one early does no harm."""
         count = len(regions) + 1
+        _check_size(count, count, len(regions))
         # A place that comes twice in the order is one letter, which advances at both steps.
         shapes = [Region.of(region).corners.tobytes() for region in regions]
         letters = [1 + shapes.index(shape) for shape in shapes]
@@ -108,6 +108,7 @@ class Task(Saved):
     ) -> Self:
         """Return the task of any `machine`, where `areas[i]` lists the regions of letter i + 1."""
         bounds = as_bounds(bounds)
+        _check_size(1, len(areas) + 1, sum(map(len, areas)))
         outlines = [
             Outline.of(i, Region.of(shape), bounds)
             for i, shapes in enumerate(areas, 1)
@@ -118,9 +119,9 @@ class Task(Saved):
         return cls(bounds, machine, tuple(outlines), name, BLUR / 4.0)
 
     @cached_property
-    def regions(self) -> list[tuple[int, Region]]:
+    def regions(self) -> tuple[tuple[int, Region], ...]:
         """Each outline's letter and polygon."""
-        return [(outline.letter, outline.region(self.bounds)) for outline in self.outlines]
+        return tuple((outline.letter, outline.region(self.bounds)) for outline in self.outlines)
 
     def coefficients(self) -> Any:
         """Return the letters' weights as coefficients on `field.cells.basis`."""
@@ -177,3 +178,11 @@ class Task(Saved):
     def __repr__(self) -> str:
         states, outlines = len(self.machine.table), len(self.outlines)
         return f"Task({self.name!r}, states={states}, outlines={outlines}, bounds={self.bounds})"
+
+
+def _check_size(states: int, letters: int, outlines: int) -> None:
+    if states > MAX_STATES or letters > MAX_LETTERS or outlines > MAX_OUTLINES:
+        raise ArgumentError(
+            f"A task has at most {MAX_STATES} states, {MAX_LETTERS - 1} kinds of region and "
+            f"{MAX_OUTLINES} regions. Split it into several."
+        )

@@ -1,8 +1,8 @@
 """`plan` and `audit`."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from .._core.arrays import Array, Mask, as_positive, frozen
 from .._core.errors import ArgumentError, KnotwiseError
 from ..automata import Task
-from ..automata.field import Cells
+from ..automata.field import CELLS, MAX_SETS, Cells
 from ..automata.regions import as_bounds, as_points, size_of
 from .graphs import Graph, lattice, roadmap
 from .obstacles import blocked_cells
-from .product import Product, passes, product_of
+from .product import Places, Product, passes, product_of, to_places, to_points
 from .search import shortest
 from .tightening import tighten
+from .waypoints import distances
 
 MAX_TASKS = 32
 _SPACINGS = (40, 14, 6)
@@ -46,7 +47,7 @@ class Route:
     @property
     def length(self) -> float:
         """The length of the path."""
-        return float(np.hypot(*np.diff(self.path, axis=0).T).sum())
+        return float(distances(self.path)[-1])
 
     def __repr__(self) -> str:
         return f"Route(corners={len(self.path)}, length={self.length:.4g}, tasks={len(self.tasks)})"
@@ -83,11 +84,8 @@ def plan(
     listed, cells, blocked = _mission(tasks, obstacles, clearance, bounds)
     ends = np.vstack([_end(start, "start", cells, blocked), _end(goal, "goal", cells, blocked)])
     radius = None if turning_radius is None else as_positive(turning_radius, "turning_radius")
-    corners = _find(listed, cells, blocked, ends, radius)
-    if corners is None:
+    if (path := _find(listed, cells, blocked, ends, radius)) is None:
         raise _conflict(listed, cells, blocked, ends, radius)
-    path = np.clip(cells.origin + corners * cells.spacing, *np.transpose(cells.bounds))
-    path[[0, -1]] = ends
     return Route(frozen(path), listed, cells, blocked)
 
 
@@ -101,14 +99,12 @@ def audit(
 ) -> bool:
     """Tell whether the whole polyline `path` is on the map, clear, and sure to satisfy `tasks`."""
     listed, cells, blocked = _mission(tasks, obstacles, clearance, bounds)
-    corners = cells.positions(as_points(path, "path"))
+    corners = as_points(path, "path")
     if len(corners) < 2:
         raise ArgumentError("path needs two or more corners.")
-    return _passes(product_of(listed, blocked), corners)
-
-
-def _passes(product: Product, corners: Array) -> bool:
-    return passes(*product, corners, np.zeros((2, len(product.layers)), dtype=np.int64))
+    if (np.abs(cells.positions(corners)) > 1e6).any():
+        return False
+    return passes(product_of(listed, cells, blocked), to_places(cells, corners))
 
 
 def _mission(
@@ -117,15 +113,16 @@ def _mission(
     listed = tuple(tasks) if isinstance(tasks, Sequence) else (tasks,)
     if not all(isinstance(task, Task) for task in listed):
         raise ArgumentError("tasks must come from learn_task, Task or load.")
-    maps = list(
-        dict.fromkeys(
-            [*(t.bounds for t in listed), *([] if bounds is None else [as_bounds(bounds)])]
+    if len(listed) > MAX_TASKS:
+        raise ArgumentError(
+            f"A mission has at most {MAX_TASKS} tasks, not {len(listed)}. Split it."
         )
-    )
+    stated = [] if bounds is None else [as_bounds(bounds)]
+    maps = list(dict.fromkeys([*(task.bounds for task in listed), *stated]))
     if len(maps) != 1:
         raise ArgumentError(f"A mission needs one set of bounds for all its tasks, not {maps}.")
-    if not 0.0 <= clearance < math.inf:
-        raise ArgumentError(f"clearance must be zero or more, not {clearance}.")
+    if not (isinstance(clearance, Real) and 0.0 <= clearance < 1e100):
+        raise ArgumentError(f"clearance must be zero or more, not {clearance!r}.")
     cells = listed[0].field.cells if listed else Cells(maps[0])
     return listed, cells, blocked_cells(cells, () if obstacles is None else obstacles, clearance)
 
@@ -140,42 +137,48 @@ def _end(point: ArrayLike, name: str, cells: Cells, blocked: Mask) -> Array:
 
 
 def _cell(cells: Cells, point: Array) -> tuple[int, ...]:
-    return tuple(np.minimum(cells.positions(point), np.subtract(cells.shape, 1)).astype(int))
+    position = np.round(cells.positions(point), 5)
+    return tuple(np.minimum(position, np.subtract(cells.shape, 1)).astype(int))
 
 
 def _find(
     tasks: Sequence[Task], cells: Cells, blocked: Mask, ends: Array, radius: float | None
 ) -> Array | None:
-    """Return the corners, in cells, of a path that passes the audit."""
-    product, positions = product_of(tasks, blocked), np.minimum(cells.positions(ends), cells.shape)
+    """Return a path that passes the audit."""
     if not all(task.cautious.alive[0] for task in tasks):
         return None
-    for graph in _graphs(tasks, product, cells, positions, radius):
-        if (corners := shortest(product, graph, cells.spacing)) is not None:
-            corners = corners if radius else tighten(product, corners)
-            if _passes(product, corners):
-                return corners
+    product, places = product_of(tasks, cells, blocked), to_places(cells, ends)
+    # In cells, and a little wider than asked, so that rounding never makes a bend too tight.
+    arc = max(round(1.01 * radius / cells.spacing[0], 3), 2.0) if radius else 0.0
+    for graph in (
+        _lattices(product, cells, places, arc) if arc else _roadmaps(tasks, product, places)
+    ):
+        if (edges := shortest(product, graph)) is not None:
+            corners = graph.corners[edges]
+            corners = corners if arc else np.append(places[0], corners)
+            path = to_points(cells, tighten(product, corners, arc))
+            path[[0, -1]] = ends
+            if passes(product, to_places(cells, path)):
+                return path
     return None
 
 
-def _graphs(
-    tasks: Sequence[Task], product: Product, cells: Cells, ends: Array, radius: float | None
-) -> Iterator[Graph]:
-    if radius is None:
-        sure = np.zeros((len(tasks), 256))
-        for row, masks in zip(sure, (task.field.supports[0] for task in tasks), strict=True):
-            row[: len(masks)] = masks & (masks - 1) == 0
-        yield from (roadmap(product, sure, ends, spacing) for spacing in _SPACINGS)
-        return
+def _roadmaps(tasks: Sequence[Task], product: Product, ends: Places) -> Iterator[Graph]:
+    sure = np.zeros((len(tasks), MAX_SETS))
+    for row, masks in zip(sure, (task.field.supports[0] for task in tasks), strict=True):
+        row[: len(masks)] = masks & (masks - 1) == 0
+    yield from (roadmap(product, sure, ends, spacing) for spacing in _SPACINGS)
+
+
+def _lattices(product: Product, cells: Cells, ends: Places, arc: float) -> Iterator[Graph]:
     # Two arcs must fit on one move of the grid. Other spacings put nodes in other gaps.
-    least = max(0.85 * radius, size_of(cells.bounds) / 100.0)
-    places = ends * cells.spacing
-    if 0.0 < np.hypot(*(places[1] - places[0])) < least:
+    least, apart = max(0.83 * arc + 0.1, CELLS / 100.0), abs(ends[1] - ends[0])
+    if 0.0 < apart < least:
+        least *= cells.spacing[0]
         raise ArgumentError(f"start and goal must be the same point, or over {least:.3g} apart.")
     for spacing in least * np.array([1.0, 1.07, 1.15, 1.3]):
-        if not 0.0 < np.hypot(*(places[1] - places[0])) < spacing:
-            graph = lattice(places, cells.spacing * cells.shape, 1.01 * radius, spacing)
-            yield graph._replace(lines=graph.lines / cells.spacing)
+        if not 0.0 < apart < spacing:
+            yield lattice(product, ends, arc, spacing)
 
 
 def _conflict(
@@ -199,6 +202,16 @@ def _conflict(
             machine, sets = tasks[index].cautious, tasks[index].field.supports[1]
             if not any(machine.alive[row[sets[_cell(cells, end)]]] for row in machine.table):
                 cause += f", and the {name} is in or beside a region that task {index} forbids"
+    for index in needed:
+        masks, sets = tasks[index].field.supports
+        sure = {
+            mask.bit_length() - 1
+            for mask in masks[np.unique(sets)].tolist()
+            if mask.bit_count() == 1
+        }
+        if any(letter not in sure for letter, _ in tasks[index].regions if letter):
+            least = 6.0 * cells.spacing.max() + 2.0 * tasks[index].blur * size_of(cells.bounds)
+            cause += f", and a region of task {index} is off the map or under {least:.2g} across"
     error = NoPlanError(f"{cause}{' at this turning radius' if radius else ''}.")
     error.conflict = tuple(needed)
     return error

@@ -10,74 +10,78 @@ from .._core.arrays import Array, Indices, Mask
 from .._core.errors import ArgumentError
 from .._core.kernels import kernel
 from .graphs import Graph
-from .product import Product, follow_edges
+from .product import BLOCKED, MARKED, Places, Product, follow, satisfied
 
-MAX_NODES = 50_000_000
-"""The most pairs of a graph node and a joint state that a search may hold."""
+_HASTES = (0.0, 60.0, 500.0)
+"""The cells of length that a search counts for each task still to do. With none it finds the
+shortest path. The others are for missions with too many joint states for that."""
+MAX_NODES, MAX_MOVES = 20_000_000, 50_000_000
+"""The most pairs of a graph node and a joint state, and of an edge and a state of one task."""
 
 
-def shortest(product: Product, graph: Graph, spacing: Array) -> Array | None:
-    """Return the corners of the shortest path in `graph` that satisfies every task."""
-    offsets = product.offsets
-    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    maps, clear = (
-        np.empty((len(graph.tails), len(owners)), dtype=np.int64),
-        np.empty(len(graph.tails), dtype=bool),
-    )
-    follow_edges(product.ground, product.layers, product.table, owners, graph.lines, maps, clear)
+def shortest(product: Product, graph: Graph) -> Indices | None:
+    """Return the edges of a short path in `graph` that satisfies every task."""
+    offsets, states = product.offsets, len(product.owners)
+    if len(graph.tails) * states > MAX_MOVES or math.prod(np.diff(offsets).tolist()) >= 2**63:
+        raise _too_large()
+    maps, clear = np.empty((len(graph.tails), states), np.int64), np.empty(len(graph.tails), bool)
+    _follow_edges(product, graph.lines, maps, clear)
     edges = np.flatnonzero(clear)
     edges = edges[np.argsort(graph.tails[edges])]
     tails, heads, maps = graph.tails[edges], graph.heads[edges], maps[edges]
-    moves = np.diff(graph.lines[edges], axis=1) * spacing
-    lengths = np.hypot(moves[..., 0], moves[..., 1]).sum(axis=1)
+    lengths = np.abs(np.diff(graph.lines[edges])).sum(axis=1)
     nodes = np.arange(max(graph.tails.max(), graph.heads.max()) + 2)
 
     # What each task alone still needs can never exceed what all of them need.
-    remaining, arriving = (
-        np.full((len(nodes), len(owners)), np.inf),
-        np.argsort(heads),
-    )
-    _costs_to_go(
-        tails,
-        lengths,
-        maps,
-        arriving,
-        heads[arriving].searchsorted(nodes),
-        owners,
-        offsets,
-        product.accepting,
-        remaining,
-    )
-    if math.prod(np.diff(offsets).tolist()) >= 2**63:
-        raise ArgumentError("These are too many tasks to plan at once. Split the mission.")
-    status, chosen = _search(
-        heads, lengths, maps, tails.searchsorted(nodes), offsets, product.accepting, remaining
-    )
-    if status < 0:
-        raise ArgumentError("These tasks have too many joint states to search. Split the mission.")
-    if not status:
+    remaining, arriving = np.full((len(nodes), states), np.inf), np.argsort(heads)
+    firsts = heads[arriving].searchsorted(nodes)
+    _costs_to_go(product, tails, lengths, maps, arriving, firsts, remaining)
+    if np.isinf(remaining[0, offsets[:-1]]).any():
         return None
-    lines = graph.lines[edges[np.array(chosen[::-1], dtype=np.int64)]]
-    return np.vstack([lines[0, :1], lines[:, 1:].reshape(-1, 2)])
+    for haste in _HASTES:
+        status, chosen = _search(
+            product, heads, lengths, maps, tails.searchsorted(nodes), remaining, haste, MAX_NODES
+        )
+        if status >= 0:
+            return edges[np.array(chosen[::-1], dtype=np.int64)] if status else None
+    raise _too_large()
+
+
+def _too_large() -> ArgumentError:
+    return ArgumentError("These tasks have too many joint states to search. Split the mission.")
+
+
+@kernel
+def _follow_edges(product: Product, lines: Places, maps: Indices, clear: Mask) -> None:
+    """Fill `maps` with where each of the polylines `lines` takes each state, and `clear`."""
+    worst = MARKED
+    for edge in range(lines.shape[0]):
+        # The way back over plain ground, or into an obstacle, does just what the way out did.
+        back = lines.shape[1] == 2 and worst != MARKED
+        back = (
+            back and lines[edge, 0] == lines[edge - 1, 1] and lines[edge, 1] == lines[edge - 1, 0]
+        )
+        for state in range(maps.shape[1]):
+            maps[edge, state] = maps[edge - 1, state] if back else state
+        worst = worst if back else follow(product, maps[edge], lines[edge])
+        clear[edge] = worst != BLOCKED
 
 
 @kernel
 def _costs_to_go(
+    product: Product,
     tails: Indices,
     lengths: Array,
     maps: Indices,
     arriving: Indices,
     firsts: Indices,
-    owners: Indices,
-    offsets: Indices,
-    accepting: Mask,
     costs: Array,
 ) -> None:
     """Run Dijkstra's algorithm backwards from the goal, for every task by itself."""
-    queue = [(0.0, 1)]
+    owners, offsets, queue = product.owners, product.offsets, [(0.0, 1)]
     queue.pop()
     for state in range(owners.size):
-        if accepting[state]:
+        if product.accepting[state]:
             costs[1, state] = 0.0
             queue.append((0.0, owners.size + state))
     while queue:
@@ -98,16 +102,18 @@ def _costs_to_go(
 
 @kernel
 def _search(
+    product: Product,
     heads: Indices,
     lengths: Array,
     maps: Indices,
     firsts: Indices,
-    offsets: Indices,
-    accepting: Mask,
     remaining: Array,
+    haste: float,
+    room: int,
 ) -> tuple[int, Any]:
     """Return 1 and the edges from the goal back, 0 for no path, or -1 for too many states."""
-    nodes, tasks = firsts.size - 1, offsets.size - 1
+    offsets, nodes, tasks = product.offsets, firsts.size - 1, product.layers.shape[0]
+    accepting = product.accepting
     joints, numbers, after = [offsets[:-1].copy()], {0: 0}, offsets[:-1].copy()
     costs, parents = [np.full(nodes, np.inf)], [np.full((nodes, 2), -1)]
     costs[0][0] = 0.0
@@ -118,29 +124,26 @@ def _search(
         joint, node = divmod(entry, nodes)
         if cost > costs[joint][node]:
             continue
-        states, done = joints[joint], node == 1
-        for task in range(tasks):
-            done = done and accepting[states[task]]
-        if done:
+        states = joints[joint]
+        if node == 1 and satisfied(product, states):
             while entry != 0:
                 entry, edge = parents[entry // nodes][entry % nodes]
                 chosen.append(edge)
             return 1, chosen
         own = costs[joint]
         for edge in range(firsts[node], firsts[node + 1]):
-            head, ahead, key, same = heads[edge], 0.0, 0, True
+            head, ahead, pending, key, same = heads[edge], 0.0, 0, 0, True
             for task in range(tasks):
                 after[task] = state = maps[edge, states[task]]
                 ahead = max(ahead, remaining[head, state] if state >= 0 else np.inf)
-                key, same = (
-                    key * (offsets[task + 1] - offsets[task]) + state - offsets[task],
-                    same and state == states[task],
-                )
+                pending += int(state >= 0 and not accepting[state])
+                key = key * (offsets[task + 1] - offsets[task]) + state - offsets[task]
+                same = same and state == states[task]
             total = cost + lengths[edge]
             if ahead == np.inf or (same and total >= own[head]):
                 continue
             if not same and key not in numbers:
-                if len(joints) * nodes > MAX_NODES:
+                if len(joints) * nodes > room:
                     return -1, chosen
                 numbers[key] = len(joints)
                 joints.append(after.copy())
@@ -149,5 +152,5 @@ def _search(
             to = joint if same else numbers[key]
             if total < costs[to][head]:
                 costs[to][head], parents[to][head, 0], parents[to][head, 1] = total, entry, edge
-                heapq.heappush(queue, (total + ahead, total, to * nodes + head))
+                heapq.heappush(queue, (total + ahead + haste * pending, total, to * nodes + head))
     return 0, chosen

@@ -78,7 +78,9 @@ def fit_task(
     low, size, held = np.transpose(area)[0], size_of(area), np.zeros(len(paths), dtype=bool)
     for kind in (np.flatnonzero(accepted), np.flatnonzero(~accepted)):
         held[rng.permutation(kind)[: round(_HELD_OUT * len(kind))]] = True
-    search = Search([(paths[i] - low) / size for i in np.flatnonzero(~held)], accepted[~held], rng)
+    # Rounded, so that the same search is made in any units.
+    shown = [np.round((paths[i] - low) / size, 6) for i in np.flatnonzero(~held)]
+    search = Search(shown, accepted[~held], rng)
     rule, doubt = search.centred(search.best())
     machine = search.machine(rule)
     if len(machine.table) == 1:

@@ -12,7 +12,9 @@ from ...logs.labels import fold
 from ...logs.numbers import is_gap
 from ...logs.sources import open_table
 from ...logs.table import Block, Table
-from ..regions import as_points
+from ..regions import MAX_POINTS, as_points
+
+MAX_TRAJECTORIES = 100_000
 
 _HEADINGS = (
     ("trajectory", "trajectory id", "trajectory_id", "id"),
@@ -20,6 +22,8 @@ _HEADINGS = (
     ("y",),
     ("accepted", "label"),
 )
+_CLOCKS = "time", "t", "timestamp", "step"
+_VERDICTS = {"yes": "1", "no": "0", "accepted": "1", "rejected": "0"}
 
 
 def as_examples(trajectories: Any, labels: Any) -> tuple[list[Array], Mask]:
@@ -31,6 +35,7 @@ def as_examples(trajectories: Any, labels: Any) -> tuple[list[Array], Mask]:
     if labels is None or not np.iterable(trajectories):
         raise ArgumentError("Give a list of (n, 2) arrays and their labels, or a table's path.")
     paths = [as_points(path, f"Trajectory {index}") for index, path in enumerate(trajectories)]
+    _check_size(len(paths), sum(map(len, paths)))
     verdicts = as_signal(labels, "labels")
     if len(verdicts) != len(paths) or not np.isin(verdicts, (0, 1)).all():
         raise ArgumentError(
@@ -39,38 +44,55 @@ def as_examples(trajectories: Any, labels: Any) -> tuple[list[Array], Mask]:
     return paths, verdicts == 1.0
 
 
+def _check_size(trajectories: int, points: int) -> None:
+    if trajectories > MAX_TRAJECTORIES or points > MAX_POINTS:
+        raise ArgumentError(
+            f"A fit takes at most {MAX_TRAJECTORIES:,} trajectories and {MAX_POINTS:,} points, "
+            f"not {trajectories:,} and {points:,}. Keep a part, or every tenth point."
+        )
+
+
 def _read(source: Any) -> tuple[list[Array], Mask]:
     with open_table(source, None, None, None) as table:
-        columns = [_column(table, names) for names in _HEADINGS]
+        columns = [_required(table, names) for names in _HEADINGS]
+        clocks = [c for c in _matching(table, _CLOCKS) if table.columns[c].kind != "other"]
         _number_words(table, columns)
-        values = table.read(columns)
+        values = table.read(columns + clocks[:1])
     ids, x, y, verdicts = (values[column] for column in columns)
+    times = values[clocks[0]] if clocks else np.zeros(len(ids))
 
     def refuse(bad: Mask, problem: str) -> None:
         if bad.any():
             raise LogError(f"{table.source}, {table.place(int(bad.argmax()))}: {problem}.")
 
     refuse(~np.isfinite(ids + x + y), "the id, x or y is missing. Fill it or drop the row")
-    refuse(~np.isin(verdicts, (0, 1)), "accepted must be 1 or 0, true or false, or yes or no")
+    refuse(~np.isfinite(times), "the time is missing. Fill it or drop the row")
     _, first, owners = np.unique(ids, return_index=True, return_inverse=True)
+    _check_size(len(first), len(ids))
+    # A label may stand on only one of its trajectory's rows.
+    labels, given = np.full(len(first), np.nan), ~np.isnan(verdicts)
+    labels[owners[given][::-1]] = verdicts[given][::-1]
+    refuse(~np.isin(labels[owners], (0, 1)), "accepted must be 1 or 0, true or false, or yes or no")
     refuse(
-        verdicts != verdicts[first][owners],
+        given & (verdicts != labels[owners]),
         "accepted changes within a trajectory. Give it one label",
     )
-    # Rows of several trajectories may be interleaved. Each keeps the order of the table.
-    rows = np.split(np.argsort(owners, kind="stable"), np.bincount(owners).cumsum()[:-1])
-    rows.sort(key=lambda own: int(own[0]))
-    return [np.column_stack([x[own], y[own]]) for own in rows], verdicts[np.sort(first)] == 1.0
+    # Rows of several trajectories may be interleaved.
+    points = as_points(np.column_stack([x, y])[np.lexsort((times, owners))], "x and y")
+    paths, order = np.split(points, np.bincount(owners).cumsum()[:-1]), np.argsort(first)
+    return [paths[index] for index in order], labels[order] == 1.0
 
 
-def _column(table: Table, names: tuple[str, ...]) -> int:
-    for name in names:
-        for index, column in enumerate(table.columns):
-            if column.label.matches(name):
-                return index
-    found = ", ".join(str(column.label) for column in table.columns)
+def _matching(table: Table, names: tuple[str, ...]) -> list[int]:
+    return [i for name in names for i, c in enumerate(table.columns) if c.label.matches(name)]
+
+
+def _required(table: Table, names: tuple[str, ...]) -> int:
+    if found := _matching(table, names):
+        return found[0]
+    headings = ", ".join(str(column.label) for column in table.columns)
     raise LogError(
-        f"{table.source} has no column {names[0]!r}. Its columns are: {found}. Name them "
+        f"{table.source} has no column {names[0]!r}. Its columns are: {headings}. Name them "
         "trajectory, x, y and accepted."
     )
 
@@ -81,14 +103,14 @@ def _number_words(table: Table, columns: list[int]) -> None:
     named, worded = (table.columns[columns[i]].kind == "other" for i in (0, 3))
 
     def numbered(wanted: list[int]) -> Iterator[Block]:
-        for places, (ids, x, y, verdicts) in blocks(wanted):
+        for places, (ids, x, y, verdicts, *times) in blocks(wanted):
             if named:
                 names = (str(cell).strip() for cell in ids)
                 ids = np.array(
                     [np.nan if is_gap(n) else codes.setdefault(n, len(codes)) for n in names]
                 )
             if worded:
-                verdicts = [{"yes": "1", "no": "0"}.get(fold(str(v)), str(v)) for v in verdicts]
-            yield Block(places, [ids, x, y, verdicts])
+                verdicts = [_VERDICTS.get(fold(str(v)), str(v)) for v in verdicts]
+            yield Block(places, [ids, x, y, verdicts, *times])
 
     table.blocks = numbered

@@ -23,9 +23,8 @@ MAX_STATES, MAX_LABELS = 12, 12
 
 def draw_map(axes: Axes, cells: Cells, tasks: Sequence[Task]) -> None:
     """Shade where each task's letters are likeliest, in the task's colour, and name them."""
-    low, high = np.transpose(cells.bounds)
-    _, points = cells.around(low, high, 0.5, 0)
-    x, y = points[..., 0], points[..., 1]
+    x, y = np.meshgrid(*cells.centres, indexing="ij")
+    points = np.stack([x, y], axis=-1)
     for index, task in enumerate(tasks):
         colour = COLOURS[index % len(COLOURS)]
         likeliest = task.field(points.reshape(-1, 2)).argmax(axis=1).reshape(cells.shape)
