@@ -15,7 +15,7 @@ from .field import CUTOFF, Cells, Field, painted
 from .machine import MAX_LETTERS, MAX_STATES, Machine
 from .regions import MAX_CORNERS, Bounds, Region, as_bounds, as_points, size_of
 
-MAX_OUTLINES, MAX_BLUR = 200, 0.1
+MAX_OUTLINES = 200
 BLUR = 0.002
 """The half width of the doubt around an outline, as a share of the map's size."""
 
@@ -60,8 +60,8 @@ class Task(Saved):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bounds", as_bounds(self.bounds))
-        if as_positive(self.blur, "blur") > MAX_BLUR or not isinstance(self.name, str):
-            raise ArgumentError(f"A task's name must be text, and its blur at most {MAX_BLUR}.")
+        if not 1e-9 <= as_positive(self.blur, "blur") <= 0.1 or not isinstance(self.name, str):
+            raise ArgumentError("A task's name must be text, and its blur 1e-9 to 0.1.")
         if not isinstance(self.machine, Machine):
             raise ArgumentError("A task's machine must be a knotwise.automata.Machine.")
         _check_size(len(self.machine.table), self.machine.letters, len(self.outlines))
