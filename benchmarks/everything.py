@@ -3,12 +3,18 @@
 import argparse
 import logging
 import os
+import re
+import sys
 import tempfile
 import time
 import warnings
 from contextlib import chdir
 
+import typer
+
+import knotwise as kw
 from calls import CASES
+from knotwise.cli import app
 from measuring import best_times, duration, print_setting, print_table
 
 SCALES = (1, 10, 100)
@@ -49,6 +55,15 @@ def row(case, scales):
     return [case.title, f"{case.size:,} {case.unit}", *cells, growth, baseline_name]
 
 
+def untimed():
+    """Return the public calls and commands that no case names."""
+    titles = " ".join(case.title for case in CASES)
+    names = [name for name in kw.__all__ if not name.endswith("Error")]
+    names += [f"export.{name}" for name in kw.export.__all__ if name.islower()]
+    names += [f"knotwise {name}" for name in typer.main.get_command(app).commands]
+    return [name for name in names if not re.search(rf"`{name}\b", titles)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the cases whose titles hold one")
@@ -62,6 +77,8 @@ def main():
     headings = ["call", "smallest input", *(f"{scale}x" for scale in scales), "growth", "beside"]
     chosen = (c for c in CASES if any(word in c.title for word in arguments.words or [""]))
     print_table(headings, (row(case, scales) for case in chosen))
+    if missing := untimed():
+        sys.exit(f"No case times {', '.join(missing)}.")
 
 
 if __name__ == "__main__":

@@ -11,17 +11,9 @@ import knotwise as kw
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
-    "README.md",
-    "docs/actuators.md",
-    "docs/priors.md",
-    "docs/adapting.md",
-    "docs/tasks.md",
-    "docs/cells.md",
-    "docs/comparing.md",
-    "docs/predictive-control.md",
-    "docs/history.md",
-    "docs/mechanisms.md",
-    "docs/policies.md",
+    page.relative_to(ROOT).as_posix()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "```python" in page.read_text()
 ]
 
 
@@ -43,3 +35,14 @@ def test_the_reference_lists_each_public_name_with_its_real_arguments():
             real = inspect.signature(getattr(kw, name)).parameters.values()
             spelled = {p.name + "=" * (p.default is not p.empty) for p in real}
             assert set(arguments.split(", ")) <= spelled, name
+
+
+def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in slugs, (page.name, name, anchor)

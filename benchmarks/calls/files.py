@@ -66,7 +66,7 @@ def make_log(rows):
     return partial(kw.Log, widths, flows, DT), partial(pd.DataFrame, {"u": widths, "y": flows})
 
 
-@case("`save`, a prior", 2, "units", peer="`json.dump` and `fsync`")
+@case("`Prior.save`", 2, "units", peer="`json.dump` and `fsync`")
 def save(units):
     prior = pump_prior(units)
     prior.save("prior.json")

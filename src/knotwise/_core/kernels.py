@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -13,6 +14,9 @@ import platformdirs
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOM = 2**25
+"""In bytes. All the kernels together take less."""
 
 
 def kernel(function: Function) -> Function:
@@ -69,7 +73,8 @@ def _cache_folder() -> str | None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
-    return str(folder)
+    # numba raises from the kernel's call if it cannot save what it has compiled.
+    return str(folder) if shutil.disk_usage(folder).free > _ROOM else None
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -80,7 +85,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, happened: Any) -> None:
         if not self.given and happened.data["dispatcher"].__module__.startswith("knotwise."):
             self.given = True
-            later = "later runs reuse them" if _cache_folder() else "no cache folder is writable"
+            later = "later runs reuse them" if _cache_folder() else "no cache folder can be written"
             logging.getLogger("knotwise").info("Compiling kernels for this machine (%s).", later)
 
     def on_end(self, happened: Any) -> None:

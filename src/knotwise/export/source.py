@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -54,19 +55,23 @@ class Precision:
 
     def render(self, template: str, **values: Any) -> str:
         """Return the `template`, which is written for float, filled with `values`."""
-        environment = jinja2.Environment(
-            loader=jinja2.FunctionLoader(self._template),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            keep_trailing_newline=True,
-        )
-        text = environment.get_template(f"{template}.jinja").render(mark=MARK, **values)
+        text = _templates(self.double).get_template(f"{template}.jinja").render(mark=MARK, **values)
         return re.sub(r"\n{3,}", "\n\n", text)
 
-    def _template(self, name: str) -> str:
+
+@cache
+def _templates(double: bool) -> jinja2.Environment:
+    def load(name: str) -> str:
         text = (resources.files(__package__) / "templates" / name).read_text(encoding="utf-8")
-        if self.double:
+        if double:
             text = re.sub(r"\b(\d+\.\d+|fabs|sqrt)f\b", r"\1", re.sub(r"\bfloat\b", "double", text))
             text = text.replace(" NAN;", " (double)NAN;")
         # Jinja's own line statements would swallow the blank lines that follow them.
         return re.sub(r"(?m)^% (.*)", r"{% \1 %}", text)
+
+    return jinja2.Environment(
+        loader=jinja2.FunctionLoader(load),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
