@@ -12,17 +12,18 @@ import numpy as np
 
 import knotwise as kw
 import policy_baselines as baselines
+from knotwise._core.threads import one_thread
 from knotwise.transfer import Transfer
 from knotwise.transfer.agent import Agent
 from knotwise.transfer.channels import Channels
 from knotwise.transfer.context import describe
 from knotwise.transfer.refinement import refine
 from knotwise.transfer.simulation import Robots
-from measuring import print_setting, print_table
+from measuring import at_least, print_setting, print_table
 from worlds import actuators, runner
 
 FAMILIES = ("asymmetric", "compound", "healthy")
-TRANSITIONS = 200_000
+TRANSITIONS, SPEED_TARGET = 200_000, 20
 
 
 @cache
@@ -71,21 +72,26 @@ class Case:
         """Return the `Transfer` that `train` makes, once for each `name`."""
         path = self.options.keep / f"{name}.json"
         if not path.exists():
-            start = time.perf_counter()
+            start = time.process_time()
             train().save(path)
-            print(f"Trained {name} in {time.perf_counter() - start:.1f} s.", flush=True)
+            print(f"Trained {name} in {time.process_time() - start:.1f} s of CPU.", flush=True)
         return kw.load(path)
 
     def refined(self, name="refined", transitions=TRANSITIONS, **how):
         name = f"{name}-{transitions}-{self.family}-{self.number}"
         return self.kept(name, lambda: self.ours(transitions=transitions, **how))
 
+    def world(self, devices):
+        """Return the agent, and the fitted inverse in front of `devices`."""
+        agent = Agent(self.actor, self.critic, len(self.laws), runner.EFFORT_WEIGHT)
+        return agent, Robots(devices, Channels.of([self.models]), np.zeros((1, 0)))
+
+    def corrected(self, agent):
+        return self.ours(Transfer(tuple(self.models), agent.residual))
+
     def refined_in(self, devices):
         """Refine through the fitted inverse, in a world with other `devices`."""
-        agent = Agent(self.actor, self.critic, len(self.laws), runner.EFFORT_WEIGHT)
-        robots = Robots(devices, Channels.of([self.models]), np.zeros((1, 0)))
-        residual = refine(agent, robots, runner.make_env, TRANSITIONS, 0)[0].residual
-        return self.ours(Transfer(tuple(self.models), residual))
+        return self.corrected(refine(*self.world(devices), runner.make_env, TRANSITIONS, 0)[0])
 
     def reused(self, context, inverse=None, described=None):
         """Put the controller that was trained over the prior on this robot."""
@@ -100,14 +106,23 @@ class Case:
 
 
 def held(controller, inputs):
-    """Hold some of the residual's inputs at their training mean. The inverse still sees forces."""
-    if residual := controller.agent.residual:
-        scale, channels = residual.scale.copy(), len(controller.models)
-        end = len(scale) - controller.context.shape[1]
-        scale[
-            slice(end, None) if inputs == "context" else slice(end - 2 * channels, end - channels)
-        ] = 0
-        controller.agent = replace(controller.agent, residual=replace(residual, scale=scale))
+    """Hold some of the search's inputs at their training mean. The inverse still sees forces."""
+    if search := controller.agent.residual:
+        end = len(search.value.scale)
+        start = end - controller.context.shape[1]
+        columns = (
+            slice(start, end)
+            if inputs == "context"
+            else slice(start - len(controller.models), start)
+        )
+
+        def blind(network):
+            scale = network.scale.copy()
+            scale[columns] = 0.0
+            return replace(network, scale=scale)
+
+        search = search._replace(dynamics=blind(search.dynamics), value=blind(search.value))
+        controller.agent = replace(controller.agent, residual=search)
     return controller
 
 
@@ -198,6 +213,41 @@ def cells(results, row, family):
     return [f"{len(laws)} x {resets}", f"{np.median(values):.3f} / {min(values):.3f}", gain]
 
 
+@one_thread
+def race(case):
+    """Run SAC until it earns what refinement does, or has used SPEED_TARGET times its CPU time.
+
+    SAC pays nothing for selection: the judge scores each of its checkpoints, off the clock.
+    """
+    from knotwise.transfer import sac
+
+    def score(controller):
+        return np.mean([episode(case, "", controller, n) for n in range(case.options.resets)])
+
+    agent, robots = case.world(Channels.of([case.models]))
+    start = time.process_time()
+    refined = case.ours(transitions=TRANSITIONS)
+    ours, goal = time.process_time() - start, score(refined)
+    budget, rng = case.options.sac_transitions, np.random.default_rng(0)
+    theirs, best, start = 0.0, -np.inf, time.process_time()
+    for checkpoint, used in sac.train(agent, robots, [runner.make_env()], budget, rng):
+        theirs += time.process_time() - start
+        best = max(best, score(case.corrected(checkpoint)))
+        print(f"{case.family}: SAC's best is {best:.3f} at {used:,}, {theirs:.0f} s.", flush=True)
+        if best >= goal or theirs >= SPEED_TARGET * ours:
+            break
+        start = time.process_time()
+    ratio = theirs / ours
+    return case.family, goal, ours, best, used, theirs, ratio, at_least(ratio, SPEED_TARGET)
+
+
+def races(options):
+    print_setting("gymnasium", "mujoco", "stable-baselines3")
+    headings = ["refined", "CPU s", "SAC's best", "transitions", "CPU s", "ratio", "verdict"]
+    rows = [race(Case(family, 0, options)) for family in options.families if family != "healthy"]
+    print_table(["family", *headings], rows)
+
+
 def main(options):
     options.keep.mkdir(parents=True, exist_ok=True)
     path = options.keep / "episodes.json"
@@ -228,7 +278,8 @@ if __name__ == "__main__":
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
     parser.add_argument("--sac-transitions", type=int, default=TRANSITIONS)
     parser.add_argument("--keep", type=Path, help="a folder in which runs add up and resume")
+    parser.add_argument("--race", action="store_true", help="time SAC against refinement instead")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         arguments.keep = arguments.keep or Path(scratch)
-        main(arguments)
+        (races if arguments.race else main)(arguments)

@@ -1,14 +1,20 @@
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
+import gymnasium
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import knotwise as kw
 from knotwise.transfer.channels import Channels
+from knotwise.transfer.network import Trainer
+from knotwise.transfer.refinement import supported_gain
+from knotwise.transfer.residual import Residual
 from worlds import actuators
 
 
@@ -90,13 +96,31 @@ def test_refinement_gains_with_no_critic_repeats_and_survives_saving(slider):
         loaded.transfer.with_models(slider.models[:1])
 
 
-def test_a_damaged_residual_is_refused(slider, tmp_path):
-    slider.transfer(make_env=slider.make_env, transitions=4000).save("slider.json")
+@pytest.fixture(scope="module")
+def refined(slider):
+    return slider.transfer(make_env=slider.make_env, transitions=4000).transfer
+
+
+@pytest.mark.parametrize("where", [(0, "layers", 1), (0, "layers"), (1, "centre"), (2, 0)])
+def test_a_damaged_search_is_refused(refined, tmp_path, where):
+    refined.save("slider.json")
     document = json.loads((tmp_path / "slider.json").read_text())
-    document["residual"]["weights"].pop()
+    part = document["residual"]
+    for key in where:
+        part = part[key]
+    part.pop()
     (tmp_path / "slider.json").write_text(json.dumps(document))
-    with pytest.raises(kw.FileError, match="do not fit together"):
+    with pytest.raises(kw.FileError, match="damaged"):
         kw.load("slider.json")
+
+
+def test_a_network_learns_a_curve_in_any_units():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-2, 2, (2000, 2))
+    inputs, targets = 1e6 + points * [1e-3, 1e3], 1e-6 * np.sin(points.prod(axis=1))[:, None]
+    trainer = Trainer(inputs, targets, [24] * 3, rng)
+    trainer.fit(inputs, targets, 1.0, 300)
+    assert np.abs(trainer.network()(inputs) - targets).mean() < 0.05 * targets.std()
 
 
 def test_the_plain_inverse_stays_when_no_checkpoint_beats_it(cart):
@@ -110,23 +134,60 @@ def test_refinement_learns_from_episodes_that_terminate(cart):
     assert weak.score(controller, resets=8) > 1.5 * weak.score(weak.transfer(), resets=8)
 
 
-def test_a_choice_made_on_cut_episodes_is_warned_of(slider, caplog):
-    slider.transfer(make_env=slider.make_env, transitions=12_000)
-    assert "Allow more transitions" not in caplog.text
-    slider.transfer(make_env=slider.make_env, transitions=1000)
-    assert "Allow more transitions" in caplog.text
-
-
 @pytest.mark.parametrize("transitions", [1, 60, 500])
-def test_a_tiny_budget_is_kept(slider, transitions):
+def test_a_budget_too_small_for_whole_episodes_keeps_the_inverse(slider, caplog, transitions):
     controller = slider.transfer(make_env=slider.make_env, transitions=transitions)
     assert controller.transitions <= transitions
-    assert np.isfinite(slider.score(controller))
+    assert controller.transfer.residual is None
+    assert "Nothing was refined" in caplog.text
+
+
+def test_only_a_gain_that_is_both_steady_and_positive_counts():
+    steady = np.linspace(1.0, 2.0, 10)
+    assert supported_gain(steady) == pytest.approx(1.5)
+    assert supported_gain(np.append(steady, -50.0)) <= 0.0
+    assert supported_gain(np.array([50.0, *[0.0] * 9])) == 0.0
+    luck = np.random.default_rng(0).normal(size=(1000, 8))
+    assert np.mean([supported_gain(gains) > 0.0 for gains in luck]) < 0.06
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_refinement_does_not_depend_on_units(slider, unit):
+    def score(unit):
+        def make_env():
+            space = gymnasium.spaces.Box(-unit, unit, (2,), np.float64)
+            return gymnasium.wrappers.TransformAction(slider.make_env(), lambda a: a / unit, space)
+
+        logs = [actuators.record(law, np.random.default_rng(0), 16, 0.01) for law in slider.laws]
+        how = {"dynamics": "lag", "saturation": (-unit, unit)}
+        models = [kw.fit_actuator(kw.Log(u / unit, y * unit), **how) for u, y in logs]
+        how = {"make_env": make_env, "transitions": 3000, "effort_weight": 0.01 * unit**2}
+        controller = kw.transfer_policy(lambda x: unit * slider.policy(x), models, **how)
+        assert controller.transfer.residual
+        step = controller.step
+        controller.step = lambda seen, forces: unit * step(seen, unit * np.array(forces))
+        return slider.score(controller)
+
+    assert score(unit) == pytest.approx(score(1.0), rel=0.02)
+
+
+def near_origin(points, actions):
+    return -8.0 * (points**2).sum(axis=-1)
+
+
+@pytest.mark.parametrize("how", [{"adaptive": True}, {"calibrate": 8}, {"lookahead": 2}])
+def test_a_controller_pickles_in_mid_episode(slider, refined, how):
+    simulator = {"make_env": slider.make_env, "critic": near_origin, "set_state": place}
+    controller = kw.transfer_policy(partial(np.multiply, -0.3), refined, **simulator, **how)
+    slider.score(controller, resets=1, steps=12)
+    copy = pickle.loads(pickle.dumps(controller))
+    for seen in np.random.default_rng(0).uniform(-1, 1, (5, 2, 2)):
+        assert_array_equal(copy.step(*seen), controller.step(*seen))
 
 
 @pytest.mark.parametrize("context", [None, "shared", "polynomial", "response"])
 def test_training_over_a_prior_helps_a_robot_that_it_never_saw(slider, prior, context):
-    how = {"make_env": slider.make_env, "transitions": 16_000, "prior": prior, "context": context}
+    how = {"make_env": slider.make_env, "transitions": 6000, "prior": prior, "context": context}
     slider.transfer([prior.typical] * 2, **how).save("fleet.json")
     controller = slider.transfer(kw.load("fleet.json").with_models(slider.models))
     assert controller.context.shape == (1, 14 if context else 0)
@@ -134,18 +195,17 @@ def test_training_over_a_prior_helps_a_robot_that_it_never_saw(slider, prior, co
 
 
 def test_refining_again_drops_a_harmful_correction(slider):
-    transfer = slider.transfer(make_env=slider.make_env, transitions=16_000).transfer
-    harmful = replace(transfer.residual, weights=-30.0 * transfer.residual.weights)
-    again = slider.transfer(
-        replace(transfer, residual=harmful), make_env=slider.make_env, transitions=8000
-    )
-    assert again.transfer.residual is None
+    harmful = Residual.of(np.zeros(6), np.zeros(6), [np.zeros((7, 1)), np.full((2, 2), 0.5)])
+    transfer = replace(slider.transfer().transfer, residual=harmful)
+    again = slider.transfer(transfer, make_env=slider.make_env, transitions=3000)
+    assert again.transfer.residual is not harmful
+    assert slider.score(again) >= slider.score(slider.transfer())
 
 
 def test_look_ahead_gains_through_a_custom_set_state_and_critic(slider):
     controller = slider.transfer(
         make_env=slider.make_env,
-        critic=lambda points, _: -8.0 * (points**2).sum(axis=-1),
+        critic=near_origin,
         transitions=0,
         lookahead=2,
         set_state=place,
@@ -188,6 +248,12 @@ def test_a_missing_reading_or_none_at_all_runs_on_the_model(slider):
         (lambda x: x, None, {"calibrate": 8}, "needs the measured forces"),
         (lambda x: x, None, {"lookahead": 3}, "need make_env"),
         (lambda x: x, None, {"transitions": -1}, "whole number"),
+        (lambda x: x, None, {"transitions": 10**9}, "to 100,000,000"),
+        (lambda x: x, None, {"lookahead": 101}, "to 100,"),
+        (lambda x: x, None, {"calibrate": 10**5}, "to 10,000"),
+        (lambda x: x, None, {"seed": -1}, "seed must be"),
+        (lambda x: x, None, {"effort_weight": "much"}, "finite number"),
+        (lambda x: x, None, {"critic": 3}, "must be functions"),
         (lambda x: x, None, {"context": "shared"}, "needs a prior"),
         (lambda x: x, None, {"method": "ppo"}, "method must be"),
         (lambda x: x, None, {"method": "sac"}, "needs make_env"),
@@ -207,6 +273,12 @@ def test_mistakes_in_the_simulator_are_named(slider, cart):
         slider.transfer(make_env=slider.make_env, critic=no_value, transitions=0, lookahead=3)
     with pytest.raises(kw.ArgumentError, match="Look-ahead needs critic"):
         slider.transfer(make_env=cart.make_env, transitions=0, lookahead=3)
+    with pytest.raises(kw.ArgumentError, match="202 models, and the limit"):
+        slider.transfer(slider.models * 101)
+    camera = slider.make_env()
+    camera.observation_space = gymnasium.spaces.Box(0, 1, (10_000,))
+    with pytest.raises(kw.ArgumentError, match="10,000 numbers, and the limit"):
+        slider.transfer(make_env=lambda: camera)
     live = slider.make_env()
     with pytest.raises(kw.ArgumentError, match="same environment twice"):
         slider.transfer(make_env=lambda: live)

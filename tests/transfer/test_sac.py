@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import knotwise as kw
-from knotwise.transfer.residual import Residual
+from knotwise.transfer.network import standardisation, standardised
 
 sb3 = pytest.importorskip("stable_baselines3")
 
@@ -22,9 +22,9 @@ def test_the_residual_is_the_actor(slider):
 
     rng = np.random.default_rng(0)
     learner, inputs = sb3.SAC("MlpPolicy", slider.make_env(), 1e-3, 10), rng.normal(size=(9, 2))
-    frame = Residual.zero(inputs, 2, rng)
-    actions = learner.predict(frame.scaled(inputs)[:, :-1], deterministic=True)[0]
-    assert_allclose(as_residual(learner.actor, frame)(inputs), LIMIT * actions, atol=1e-6)
+    frame = standardisation(inputs)
+    actions = learner.predict(standardised(inputs, *frame), deterministic=True)[0]
+    assert_allclose(as_residual(learner.actor, *frame)(inputs), LIMIT * actions, atol=1e-6)
 
 
 def test_a_short_training_gains_and_runs_without_pytorch(slider):

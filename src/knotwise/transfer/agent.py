@@ -6,15 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, as_array
+from .._core.arrays import Array, as_array, as_number
 from .._core.errors import ArgumentError
-from .channels import Channels
+from .channels import Reach
 from .residual import Residual
+from .search import Search
 
 Policy = Callable[[Array], Any]
 Critic = Callable[[Array, Array], Any]
 
-DISCOUNT = 0.99
+
+def as_effort_weight(value: float) -> float:
+    """Return `value` as the cost of squared commands."""
+    if (weight := as_number(value, "effort_weight")) < 0.0:
+        raise ArgumentError(f"effort_weight must be zero or more, not {value!r}.")
+    return weight
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Agent:
     critic: Critic | None
     channels: int
     effort_weight: float
-    residual: Residual | None = None
+    residual: Residual | Search | None = None
 
     def actions(self, observations: Array) -> Array:
         """Return the policy's actions, one row for each observation."""
@@ -48,17 +54,16 @@ class Agent:
         forces = np.where(np.isfinite(measured), measured, actions)
         return np.concatenate([observations, forces, actions, context], axis=1)
 
-    def requests(self, inverse: Channels, inputs: Array, actions: Array, measured: Array) -> Array:
+    def requests(self, inverse: Reach, inputs: Array, actions: Array, measured: Array) -> Array:
         """Return the forces to ask for. A correction starts from what is within reach."""
         requests = inverse.feasible(actions, measured)
-        return (
-            requests if self.residual is None else requests + inverse.halves * self.residual(inputs)
-        )
+        if self.residual is None:
+            return requests
+        return self.residual.improve(inverse, inputs, measured, requests)
 
-    def values(self, inverse: Channels, observations: Array, measured: Array) -> Array:
-        """Return the critic's value of the best that the actuators can do next, or else zero."""
-        if self.critic is None:
-            return np.zeros(len(observations))
+    def values(self, inverse: Reach, observations: Array, measured: Array) -> Array:
+        """Return the critic's value of the best that the actuators can do next."""
+        assert self.critic is not None
         actions = inverse.feasible(self.actions(observations), measured)
         values = as_array(self.critic(observations, actions), "The critic's value")
         if values.size != len(observations) or not np.isfinite(values).all():

@@ -13,42 +13,25 @@ from .._core.kernels import kernel
 from ..actuators import Actuator, control
 from ..actuators.step import clip
 
+MAX_CHANNELS = 200
+
 
 def as_models(models: Any) -> tuple[Actuator, ...]:
     """Return one model, or a list of them, as a tuple."""
     listed = tuple(np.ravel(np.array(models, dtype=object)))
     if not listed or not all(isinstance(model, Actuator) for model in listed):
         raise ArgumentError("models must be a list with a fitted model for each action.")
+    if len(listed) > MAX_CHANNELS:
+        raise ArgumentError(f"There are {len(listed):,} models, and the limit is {MAX_CHANNELS}.")
     return listed
 
 
 @dataclass(frozen=True)
-class Channels:
-    """One compensator's memory for each robot and channel. Indexing by robots makes a copy."""
+class Reach:
+    """What the actuators of some robots can do in one step."""
 
-    memories: Array
     reach: Array
     """Each channel's least and most output, and the share of a gap that one step can close."""
-
-    @classmethod
-    def of(cls, robots: Sequence[Sequence[Actuator]]) -> Self:
-        """Return fresh channels from a list of models for each robot."""
-        distinct = {id(model): model for models in robots for model in models}
-        fresh = {
-            key: (model.compensator().memory, _reach(model)) for key, model in distinct.items()
-        }
-        width = max(len(memory) for memory, _ in fresh.values())
-        parts = [[fresh[id(model)] for model in models] for models in robots]
-        memories = [
-            [np.pad(memory, (0, width - len(memory))) for memory, _ in row] for row in parts
-        ]
-        return cls(np.array(memories), np.array([[reach for _, reach in row] for row in parts]))
-
-    def __getitem__(self, robots: Any) -> Self:
-        return replace(self, memories=self.memories[robots].copy(), reach=self.reach[robots].copy())
-
-    def __setitem__(self, robots: Any, source: Self) -> None:
-        self.memories[robots], self.reach[robots] = source.memories, source.reach
 
     @property
     def halves(self) -> Array:
@@ -62,6 +45,33 @@ class Channels:
         now = np.where(kept > 0.0, measured, 0.0)
         low, high = least + kept * (now - least) - margin, most + kept * (now - most) + margin
         return np.asarray(np.minimum(np.maximum(requests, low), high))
+
+
+@dataclass(frozen=True)
+class Channels(Reach):
+    """One compensator's memory for each robot and channel. Indexing by robots makes a copy."""
+
+    memories: Array
+
+    @classmethod
+    def of(cls, robots: Sequence[Sequence[Actuator]]) -> Self:
+        """Return fresh channels from a list of models for each robot."""
+        distinct = {id(model): model for models in robots for model in models}
+        fresh = {
+            key: (model.compensator().memory, _reach(model)) for key, model in distinct.items()
+        }
+        width = max(len(memory) for memory, _ in fresh.values())
+        parts = [[fresh[id(model)] for model in models] for models in robots]
+        memories = [
+            [np.pad(memory, (0, width - len(memory))) for memory, _ in row] for row in parts
+        ]
+        return cls(np.array([[reach for _, reach in row] for row in parts]), np.array(memories))
+
+    def __getitem__(self, robots: Any) -> Self:
+        return replace(self, memories=self.memories[robots].copy(), reach=self.reach[robots].copy())
+
+    def __setitem__(self, robots: Any, source: Self) -> None:
+        self.memories[robots], self.reach[robots] = source.memories, source.reach
 
     def compensate(self, requests: Array, measured: Array) -> Array:
         """Return the commands for `requests`, as each channel's compensator would."""

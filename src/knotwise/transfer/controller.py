@@ -8,22 +8,24 @@ from typing import ClassVar, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, as_array
+from .._core.arrays import Array, as_array, as_count
 from .._core.errors import ArgumentError
 from .._core.files import PathLike, Saved
 from .._core.threads import one_thread
 from ..actuators import Actuator, Prior
 from ..adapt import AdaptiveCompensator
-from .agent import Agent, Critic, Policy
+from .agent import Agent, Critic, Policy, as_effort_weight
 from .calibration import calibrated, calibration_commands, drawn_robots
 from .channels import Channels, as_models
 from .context import Context, check_context, describe
 from .lookahead import Lookahead, SetState, set_mujoco_state
 from .refinement import Method, refine
 from .residual import Residual
+from .search import Search
 from .simulation import MakeEnv, Robots
 
 _DRAWN_ROBOTS = 64
+MAX_TRANSITIONS, MAX_LOOKAHEAD, MAX_CALIBRATE, MAX_SEED = 10**8, 100, 10**4, 2**53
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +35,16 @@ class Transfer(Saved):
     kind: ClassVar[str] = "policy transfer"
 
     models: tuple[Actuator, ...]
-    residual: Residual | None = None
+    residual: Residual | Search | None = None
     prior: Prior | None = None
     context: Context | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "models", as_models(self.models))
         check_context(self.context, self.prior)
-        if self.residual and self.residual.weights.shape[1] != len(self.models):
+        if self.residual and self.residual.sizes()[1] != len(self.models):
             raise ArgumentError(
-                f"This controller was refined for {self.residual.weights.shape[1]} channels. "
+                f"This controller was refined for {self.residual.sizes()[1]} channels. "
                 "Give one model for each."
             )
 
@@ -120,12 +122,13 @@ class PolicyController:
         self.unmet += (request != actions)[0]
         if agent.residual:
             inputs = agent.inputs(seen.reshape(1, -1), readings, actions, self.context)
-            if inputs.shape[1] != len(agent.residual.centre):
+            if inputs.shape[1] != agent.residual.sizes()[0]:
                 raise ArgumentError(
                     "The observation is not of the size that refinement saw. "
                     "Use the same environment and context, or refine again."
                 )
-            request = request + inverse.halves * agent.residual(inputs)
+            with one_thread:
+                request = agent.requests(inverse, inputs, actions, readings)
         if self.adaptive:
             # The first models' reach no longer bounds what a changed actuator can give.
             return np.asarray(
@@ -180,7 +183,8 @@ def transfer_policy(
         The most that refinement may simulate; 0 skips it. By default 200,000, or 0 for a
         `Transfer` that has been refined.
     method
-        How to refine: by natural gradients, or by "sac", which is far slower and needs an extra.
+        How to refine: by learning networks to search in, or by "sac", which is far slower and
+        needs an extra.
     lookahead
         The steps to simulate ahead at run time, through `set_state(env, observation)`. It needs
         `critic`.
@@ -204,7 +208,18 @@ def transfer_policy(
         )
     if transitions is None:
         transitions = 200_000 if make_env and not transfer.residual else 0
-    _check(policy, make_env, transitions, lookahead, calibrate, adaptive, effort_weight)
+    transitions = as_count(transitions, "transitions", MAX_TRANSITIONS, 0)
+    lookahead = as_count(lookahead, "lookahead", MAX_LOOKAHEAD, 0)
+    calibrate = as_count(calibrate, "calibrate", MAX_CALIBRATE, 0)
+    seed = as_count(seed, "seed", MAX_SEED, 0)
+    if not callable(policy) or not all(f is None or callable(f) for f in (make_env, critic)):
+        raise ArgumentError("policy, critic and make_env must be functions.")
+    if 0 < calibrate < 6:
+        raise ArgumentError(f"calibrate must be 0 or at least 6, not {calibrate}.")
+    if (transitions or lookahead) and make_env is None:
+        raise ArgumentError("Refinement and look-ahead need make_env, the simulator.")
+    if lookahead and adaptive:
+        raise ArgumentError("Look-ahead plans with fixed models, so it cannot be adaptive too.")
     if method not in get_args(Method):
         raise ArgumentError(f"method must be one of {get_args(Method)}, not {method!r}.")
     if method == "sac" and make_env is None:
@@ -216,7 +231,7 @@ def transfer_policy(
         )
 
     channels, used = len(transfer.models), 0
-    agent = Agent(policy, critic, channels, effort_weight, transfer.residual)
+    agent = Agent(policy, critic, channels, as_effort_weight(effort_weight), transfer.residual)
     if make_env and transitions:
         devices = fitted = [list(transfer.models)]
         if transfer.prior:
@@ -238,32 +253,3 @@ def transfer_policy(
     controller = PolicyController(agent, transfer, planner, calibrate, adaptive, seed)
     controller.transitions = used
     return controller
-
-
-def _check(
-    policy: Policy,
-    make_env: MakeEnv | None,
-    transitions: int,
-    lookahead: int,
-    calibrate: int,
-    adaptive: bool,
-    effort_weight: float,
-) -> None:
-    if not callable(policy) or not (make_env is None or callable(make_env)):
-        raise ArgumentError("policy and make_env must be functions.")
-    counts = {
-        "transitions": (transitions, 10**8),
-        "lookahead": (lookahead, 100),
-        "calibrate": (calibrate, 10**4),
-    }
-    for name, (count, most) in counts.items():
-        if not isinstance(count, int | np.integer) or not 0 <= count <= most:
-            raise ArgumentError(f"{name} must be a whole number from 0 to {most}, not {count!r}.")
-    if not 0.0 <= effort_weight < math.inf:
-        raise ArgumentError(f"effort_weight must be zero or more, not {effort_weight!r}.")
-    if 0 < calibrate < 6:
-        raise ArgumentError(f"calibrate must be 0 or at least 6, not {calibrate}.")
-    if (transitions or lookahead) and make_env is None:
-        raise ArgumentError("Refinement and look-ahead need make_env, the simulator.")
-    if lookahead and adaptive:
-        raise ArgumentError("Look-ahead plans with fixed models, so it cannot be adaptive too.")

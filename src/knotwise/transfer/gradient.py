@@ -1,148 +1,146 @@
-"""Learning the residual by natural gradients.
+"""Learning the networks of a `Search` by gradient descent, in rounds.
 
-The policy runs with a little noise on its requests. A value function, fitted on top of the critic,
-turns rewards into advantages, and regressing advantage times noise on the residual's features gives
-the natural gradient. The critic alone is not enough: it knows only the healthy robot.
+The dynamics are fitted to simulated transitions, with most care for the errors that change the
+value most. The value is fitted to one predicted step of the policy plus the critic, so the search
+sees two steps ahead and needs no critic to run. Each round's search explores in the next.
 """
 
 import logging
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
-from .agent import DISCOUNT, Agent
-from .residual import Residual
-from .simulation import Robots, episode_steps
+from .agent import Agent
+from .channels import Reach
+from .experience import NUDGE, Experience, Explorer
+from .network import BATCH, Network, Trainer, rates, standardisation
+from .search import DISCOUNT, Search, predict
+from .simulation import Robots
 
-ROUNDS = 16
-PERTURBATION, STRIDE = 0.1, 0.03
-"""In half ranges: the size of the noise, and the RMS change of the residual in a round."""
-RIDGE, TRACE = 0.05, 0.7
+ROUNDS, LARGEST_ROUND = 4, 2_000_000
+"""The rounds that are remembered, and the numbers in a round's inputs past which there are more."""
+PER_STEP, FEWEST_STEPS, FINISH = 60, 40, 4
+"""The new transitions that earn a step of training; a round's least steps; and how many times as
+long the last round trains."""
+PAIRS, RIVALS = 16, 4
+"""The pairs of nudges that the search tries, and the states that the value learns to rank."""
+TRACE = 0.9
+"""Without a critic, how far along an episode a value's target looks: the lambda of TD(lambda)."""
 
 
 def train(
     agent: Agent, robots: Robots, envs: list[Any], transitions: int, rng: np.random.Generator
-) -> tuple[list[Agent], int]:
-    """Return an early and a late checkpoint, and the transitions that they took."""
-    trainer, history = _Trainer(robots, envs, rng), [agent]
-    for number in range(ROUNDS):
-        logging.getLogger("knotwise").info("Refining, round %d of %d.", number + 1, ROUNDS)
-        history.append(trainer.improve(history[-1], transitions * (number + 1) / ROUNDS))
-    stretches = history[ROUNDS // 4 : ROUNDS // 2], history[-ROUNDS // 2 :]
-    return [_averaged(stretch) for stretch in stretches], trainer.used
+) -> Iterator[tuple[Agent, int]]:
+    """Yield the agent after each round, and the transitions taken so far."""
+    explorer = Explorer(robots, envs, rng)
+    columns = explorer.batch.decide(agent)[0].shape[1]
+    rounds = max(ROUNDS, transitions * columns // LARGEST_ROUND)
+    steps = transitions // (rounds * len(envs))
+    if not steps:
+        return
+    memory = deque([explorer.gather(agent, steps)], ROUNDS)
+    learner = _Learner(agent, memory[0], len(envs), rng)
+    for number in range(1, rounds + 1):
+        logging.getLogger("knotwise").info("Refining, round %d of %d.", number, rounds)
+        effort = max(steps * len(envs) // PER_STEP, FEWEST_STEPS)
+        effort *= FINISH if number == rounds else 1
+        agent = learner.learn(Experience.joined(memory), effort)
+        yield agent, number * steps * len(envs)
+        if number < rounds:
+            memory.append(explorer.gather(agent, steps))
 
 
-def _averaged(agents: list[Agent]) -> Agent:
-    """Return the mean of successive residuals, in which the noise of their steps cancels."""
-    residuals = [agent.residual for agent in agents if agent.residual]
-    if not residuals:
-        return agents[-1]
-    weights = np.mean([residual.weights for residual in residuals], axis=0)
-    return replace(agents[-1], residual=replace(residuals[-1], weights=weights))
+class _Learner:
+    """The networks in training."""
 
-
-class _Trainer:
-    """Runs episodes side by side, and steps the residual after each stretch of them."""
-
-    def __init__(self, robots: Robots, envs: list[Any], rng: np.random.Generator) -> None:
-        self.robots, self.rng, self.used = robots, rng, 0
-        picks, seeds = (
-            rng.integers(len(robots), size=len(envs)),
-            rng.integers(2**31, size=len(envs)),
-        )
-        self.batch = robots.start(picks, envs, seeds)
-        self.sums: list[Any] = [0.0, 0.0]
-        # Staggered first episodes put every phase of an episode in every round.
-        self.length = episode_steps(envs[0])
-        self.left = rng.integers(1, max(self.length, 2), len(envs))
-
-    def improve(self, agent: Agent, budget: float) -> Agent:
-        """Return `agent` after one step, using transitions until `budget` are spent."""
-        steps = int(budget - self.used) // len(self.batch.envs)
-        if steps < 2:
-            return agent
-        inputs, nudges, rewards, priors, going, alive = self._gather(agent, steps)
-        flat = inputs.reshape(-1, inputs.shape[2])
-        residual = agent.residual or Residual.zero(flat, agent.channels, self.rng)
-        features = residual.features(flat).reshape(*inputs.shape[:2], -1)
-
-        basis = np.concatenate([features, priors[:, :, None]], axis=2)
-        values = priors + basis @ self._value_weights(basis, priors, rewards, going, alive)
-        advantages = _advantages(rewards, values, going, alive).ravel()
-        advantages = np.clip(
-            advantages - advantages.mean(), *(4.0 * advantages.std() * np.array([-1, 1]))
-        )
-        rows = features[:-1].reshape(len(advantages), -1)
-        gram = rows.T @ rows + RIDGE * len(rows) * np.eye(rows.shape[1])
-        slopes = np.linalg.solve(
-            gram, rows.T @ (advantages[:, None] * nudges.reshape(len(rows), -1))
-        )
-        size = np.sqrt(np.mean((rows @ slopes) ** 2)) + 1e-300
-        return replace(
-            agent, residual=replace(residual, weights=residual.weights + STRIDE / size * slopes)
+    def __init__(
+        self, agent: Agent, first: Experience, robots: int, rng: np.random.Generator
+    ) -> None:
+        self.agent, self.robots, self.rng = agent, robots, rng
+        self.moving = first.changes.shape[1]
+        """A state's columns before its context."""
+        inputs, outcomes = first.table()
+        width = min(8 * (self.moving + agent.channels), 192)
+        self.dynamics = Trainer(inputs, outcomes, [width] * 3, rng)
+        self.own: Network | None = None
+        """Stands in for a missing critic."""
+        self.level = first.rewards.mean() / (1.0 - DISCOUNT * (1.0 - first.over.mean()))
+        values = self._returns(first) if agent.critic is None else self._all_values(first)
+        self.critic, self.value = (
+            Trainer(first.following, values[:, None], [width * 2 // 3] * 3, rng) for _ in range(2)
         )
 
-    def _value_weights(
-        self, basis: Array, priors: Array, rewards: Array, going: Array, alive: Array
-    ) -> Array:
-        """Return the correction to the critic, by least-squares temporal differences."""
-        carry = DISCOUNT * going * alive
-        traces = basis[:-1].copy()
-        for step in range(1, len(traces)):
-            traces[step] += 0.9 * carry[step - 1, :, None] * traces[step - 1]
-        # A step cut off by the clock has no known successor, and is left out.
-        traces = (traces * (going + 1.0 - alive).clip(0, 1)[:, :, None]).reshape(-1, basis.shape[2])
-        changes = (basis[:-1] - carry[:, :, None] * basis[1:]).reshape(traces.shape)
-        errors = (rewards + carry * priors[1:] - priors[:-1]).ravel()
-        self.sums = [
-            0.7 * old + new
-            for old, new in zip(self.sums, (traces.T @ changes, traces.T @ errors), strict=True)
-        ]
-        return np.asarray(
-            np.linalg.solve(
-                self.sums[0] + 1e-3 * len(traces) * np.eye(basis.shape[2]), self.sums[1]
-            )
+    def learn(self, seen: Experience, steps: int) -> Agent:
+        """Return the agent with a search that has learned from `seen`."""
+        self.bounds = seen.following.min(axis=0), seen.following.max(axis=0)
+        for _ in range(0 if self.agent.critic else 3):
+            self.critic.fit(seen.following, self._returns(seen)[:, None], 1.0, steps // 4)
+            self.own = self.critic.network()
+        self.dynamics.fit(*seen.table(), self._stakes(seen), steps)
+        dynamics = self.dynamics.network()
+        for rate in rates(max(steps // 4, FEWEST_STEPS)):
+            states, worth = self._rivals(dynamics, seen)
+            self.value.descend(states, partial(_ranking_slopes, worth), rate)
+        nudges = NUDGE * self.rng.normal(size=(PAIRS, self.agent.channels))
+        return replace(self.agent, residual=Search(dynamics, self.value.network(), nudges))
+
+    def _rivals(self, dynamics: Network, seen: Experience) -> tuple[Array, Array]:
+        """Return where a few requests lead from each of some states, and the worth of each."""
+        rows = np.tile(self.rng.integers(len(seen.states), size=BATCH // RIVALS), RIVALS)
+        reach, states = Reach(seen.reach[rows]), seen.states[rows]
+        nudges = NUDGE * self.rng.normal(size=(BATCH // 2, self.agent.channels))
+        wanted = seen.requests[rows] + reach.halves * np.concatenate([nudges, -nudges])
+        states = predict(dynamics, states, reach.feasible(wanted, self._split(states)[1]))[0]
+        observations, forces = self._split(np.clip(states, *self.bounds))
+        requests = reach.feasible(self.agent.actions(observations), forces)
+        later, rewards, going = predict(dynamics, states, requests)
+        return states, rewards + DISCOUNT * going * self._values(reach, later.clip(*self.bounds))
+
+    def _split(self, states: Array) -> list[Array]:
+        """Return the observations and the forces."""
+        return np.hsplit(states[:, : self.moving], [-self.agent.channels])
+
+    def _values(self, reach: Reach, states: Array) -> Array:
+        if self.agent.critic:
+            return self.agent.values(reach, *self._split(states))
+        return self.own(states)[:, 0] if self.own else np.full(len(states), self.level)
+
+    def _all_values(self, seen: Experience) -> Array:
+        parts = np.array_split(np.arange(len(seen.states)), len(seen.states) // BATCH + 1)
+        return np.concatenate(
+            [self._values(Reach(seen.reach[p]), seen.following[p]) for p in parts]
         )
 
-    def _gather(self, agent: Agent, steps: int) -> list[Array]:
-        """Return inputs, nudges, rewards, the critic's values, and who went on and who survived."""
-        batch = self.batch
-        columns: list[list[Array]] = [[] for _ in range(6)]
-        for step in range(steps + 1):
-            inputs, requests = batch.decide(agent)
-            columns[0].append(inputs)
-            columns[3].append(
-                agent.values(batch.inverse, batch.observations, batch.devices.actuate())
-            )
-            if step == steps:
-                break
-            nudges = PERTURBATION * self.rng.normal(size=requests.shape)
-            rewards, late = batch.step(
-                requests + batch.inverse.halves * nudges, agent.effort_weight
-            )
-            self.left -= 1
-            going = (late == 0) & (batch.alive > 0) & (self.left > 0)
-            for index, part in (
-                (1, nudges),
-                (2, rewards),
-                (4, going * 1.0),
-                (5, batch.alive.copy()),
-            ):
-                columns[index].append(part)
-            for index in np.flatnonzero(~going).tolist():
-                self.robots.restart(batch, index, self.rng)
-                self.left[index] = self.length
-        self.used += steps * len(batch.envs)
-        return [np.array(column) for column in columns]
+    def _stakes(self, seen: Experience) -> Array:
+        """Return how much return a unit of error in each outcome is worth."""
+        rows = self.rng.integers(len(seen.states), size=BATCH)
+        reach, states = Reach(seen.reach[rows]), seen.following[rows]
+        values, moves = self._values(reach, states), np.diag(0.02 * states.std(axis=0))
+        moved = (np.clip(states + move, *self.bounds) for move in moves[: self.moving])
+        effects = np.array([np.abs(self._values(reach, other) - values).mean() for other in moved])
+        # What the value ignores still steers the policy and the rewards of later steps.
+        effects += 0.02 * effects.mean() + 0.001 * seen.rewards.std()
+        slopes = effects * standardisation(states)[1][: self.moving] / 0.02
+        return np.append(slopes, [1.0, np.abs(values).mean()])
+
+    def _returns(self, seen: Experience) -> Array:
+        """Return a better estimate of the value of each following state, from the later rows."""
+        columns = self._all_values(seen) * (1.0 - seen.over), seen.rewards, seen.going
+        returns, rewards, going = (column.reshape(-1, self.robots) for column in columns)
+        for step in range(len(returns) - 2, -1, -1):
+            later = rewards[step + 1] + DISCOUNT * returns[step + 1]
+            returns[step] += TRACE * going[step] * (later - returns[step])
+        return returns.ravel()
 
 
-def _advantages(rewards: Array, values: Array, going: Array, alive: Array) -> Array:
-    """Return generalised advantage estimates."""
-    errors = (rewards + DISCOUNT * alive * values[1:] - values[:-1]) * (going + 1.0 - alive).clip(
-        0, 1
-    )
-    for step in range(len(errors) - 2, -1, -1):
-        errors[step] += DISCOUNT * TRACE * going[step] * errors[step + 1]
-    return np.asarray(errors)
+def _ranking_slopes(worth: Array, outputs: Array) -> Array:
+    """Return the slopes of a loss on the differences among rivals, and slightly on their level."""
+    worth, errors = worth.reshape(RIVALS, -1), (outputs[:, 0] - worth).reshape(RIVALS, -1)
+    usual, level = float(np.median(worth.std(axis=0))) or 1.0, errors.mean(axis=0)
+    slopes = (errors - level) / np.hypot(errors.std(axis=0), 0.3 * usual) + 0.02 * np.sign(level)
+    return np.asarray(slopes / usual).reshape(-1, 1)

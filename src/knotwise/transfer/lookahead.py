@@ -1,6 +1,8 @@
 """Choosing among requests by trying them in the simulator, while the simulator can be trusted."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from .._core.arrays import Array
 from .._core.errors import ArgumentError
 from .agent import Agent
 from .channels import Channels
+from .search import Search
 from .simulation import Batch, MakeEnv, separate_envs
 
 SetState = Callable[[Any, Array], None]
@@ -43,10 +46,19 @@ class Lookahead:
     def __init__(
         self, make_env: MakeEnv, set_state: SetState, channels: int, steps: int, seed: int
     ) -> None:
-        self.envs = separate_envs(make_env, channels, CANDIDATES)
+        self.make_env, self.channels = make_env, channels
         self.set_state, self.steps, self.seed = set_state, steps, seed
         set_state(self.envs[0], np.asarray(self.envs[0].reset(seed=0)[0], dtype=np.float64))
         self.reset()
+
+    @cached_property
+    def envs(self) -> list[Any]:
+        """One simulator for each candidate."""
+        return separate_envs(self.make_env, self.channels, CANDIDATES)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickled MuJoCo robot forgets what make_env changed in it, so the copy makes its own.
+        return {name: part for name, part in vars(self).items() if name != "envs"}
 
     def reset(self) -> None:
         """Start an episode, with the simulator on probation."""
@@ -99,4 +111,7 @@ class Lookahead:
         nudges = SPREAD * inverse.halves * self.rng.normal(size=(CANDIDATES, agent.channels))
         nudges[0] = 0.0
         requests = request + nudges
+        if isinstance(agent.residual, Search):
+            # Searching at every simulated step would cost several times the simulator.
+            agent = replace(agent, residual=None)
         return np.asarray(requests[[batch.outlook(agent, requests, self.steps).argmax()]])

@@ -1,11 +1,12 @@
-"""Learning a residual in the fitted world, and keeping it only if it helps."""
+"""Learning a residual in the fitted world, and keeping it only if it clearly helps."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from .._core.arrays import Array
 from .._core.extras import needed
 from .._core.threads import one_thread
 from . import gradient
@@ -13,8 +14,11 @@ from .agent import Agent
 from .simulation import MakeEnv, Robots, episode_steps, separate_envs
 
 Method = Literal["gradient", "sac"]
-ROBOTS, VALIDATION_SHARE = 24, 0.16
-_FEW_STEPS = 100
+ROBOTS, FEWEST_EPISODES = 24, 8
+USUAL_SHARE, LARGEST_SHARE = 0.05, 0.2
+"""The part of the transitions that the trial of one candidate takes."""
+CONVINCING = 1.7
+"""The signed-rank score that a candidate no better than the inverse passes one time in twenty."""
 
 
 @one_thread
@@ -35,42 +39,60 @@ def refine(
         train = sac.train
     envs = separate_envs(make_env, agent.channels, ROBOTS)
     try:
-        budget = round((1.0 - VALIDATION_SHARE) * transitions)
-        checkpoints, trained = train(agent, robots, envs, budget, np.random.default_rng([seed, 0]))
-        starts = [replace(agent, residual=None), agent] if agent.residual else [agent]
-        best, used = best_on_new_resets(
-            [*starts, *checkpoints], robots, envs, transitions - trained, seed
-        )
-        return best, trained + used
+        length, usual = episode_steps(envs[0]), int(USUAL_SHARE * transitions)
+        episodes = max(usual // length, FEWEST_EPISODES)
+        trial, plain = _Trial(robots, envs[:episodes], seed), replace(agent, residual=None)
+        most = min(length, int(LARGEST_SHARE * transitions) // len(trial.envs))
+        baseline, lasted = trial.returns(plain, most)
+        if lasted is None and most < length:
+            logging.getLogger("knotwise").warning(
+                "Nothing was refined: %d transitions are too few to judge a correction on whole "
+                "episodes. Allow at least %d.",
+                transitions,
+                FEWEST_EPISODES * length / LARGEST_SHARE,
+            )
+            return agent, trial.used
+        # A candidate's episode is cut short only once it has outlasted all the inverse's.
+        steps = min(length, max(lasted or length, usual // len(trial.envs)))
+        candidates = [agent] if agent.residual else []
+        budget = transitions - trial.used - (len(candidates) + 2) * steps * len(trial.envs)
+        # Two checkpoints are tried: the last, and the last in the first two thirds.
+        checkpoints, trained, rng = {}, 0, np.random.default_rng([seed, 0])
+        for checkpoint, trained in train(agent, robots, envs, budget, rng):
+            checkpoints[3 * trained <= 2 * budget] = checkpoint
+        candidates += checkpoints.values()
+        gains = [trial.returns(candidate, steps)[0] - baseline for candidate in candidates]
+        scores = [0.0, *map(supported_gain, gains)]
+        return [plain, *candidates][int(np.argmax(scores))], trained + trial.used
     finally:
         for env in envs:
             env.close()
 
 
-def best_on_new_resets(
-    candidates: list[Agent], robots: Robots, envs: list[Any], transitions: int, seed: int
-) -> tuple[Agent, int]:
-    """Return the candidate that earns most on resets that training never saw; the first on ties.
+def supported_gain(gains: Array) -> float:
+    """Return the mean of paired `gains`, or zero if Wilcoxon's signed ranks put it down to luck."""
+    ranks = np.sign(gains) * (np.abs(gains)[:, None] >= np.abs(gains)).sum(axis=1)
+    return float(gains.mean()) if ranks.sum() > CONVINCING * np.linalg.norm(ranks) else 0.0
 
-    The mean of the middle half of the episodes counts, so that one fall does not decide.
-    """
-    steps = episode_steps(envs[0])
-    episodes = int(np.clip(transitions // (len(candidates) * steps), 4, len(envs)))
-    steps = min(steps, transitions // (len(candidates) * episodes))
-    picks, seeds = np.arange(episodes) % len(robots), 2**31 + len(envs) * seed + np.arange(episodes)
-    scores, used = [], 0
-    for candidate in candidates:
-        batch, returns = robots.start(picks, envs[:episodes], seeds), np.zeros(episodes)
-        for _ in range(steps):
-            used += int(batch.alive.sum())
-            rewards, late = batch.step(batch.decide(candidate)[1], candidate.effort_weight)
+
+@dataclass
+class _Trial:
+    """Episodes from resets that training never sees, the same for every candidate."""
+
+    robots: Robots
+    envs: list[Any]
+    seed: int
+    used: int = 0
+
+    def returns(self, agent: Agent, steps: int) -> tuple[Array, int | None]:
+        """Return what each episode earns, and the steps until all had ended, if within `steps`."""
+        numbers, returns = np.arange(len(self.envs)), np.zeros(len(self.envs))
+        seeds = 2**31 + ROBOTS * self.seed + numbers
+        batch = self.robots.start(numbers % len(self.robots), self.envs, seeds)
+        for step in range(1, steps + 1):
+            self.used += int(batch.alive.sum())
+            rewards, late = batch.step(batch.decide(agent)[1], agent.effort_weight)
             returns, batch.alive = returns + rewards, batch.alive * (1.0 - late)
-        scores.append(np.sort(returns)[episodes // 4 : episodes - episodes // 4].mean())
-    best = candidates[int(np.argmax(scores))]
-    if best is not candidates[0] and steps < _FEW_STEPS and batch.alive.any():
-        logging.getLogger("knotwise").warning(
-            "The refinement was chosen on the first %d steps of each episode, and may be worse "
-            "than the plain inverse after them. Allow more transitions.",
-            steps,
-        )
-    return best, used
+            if not batch.alive.any():
+                return returns, step
+        return returns, None

@@ -1,19 +1,20 @@
-"""A small learned correction to a policy's requests."""
+"""A correction to a policy's requests that is one pass through a network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._core.arrays import Array, frozen
 from .._core.errors import ArgumentError
-
-HIDDEN = 512
+from .channels import Reach
+from .network import standardised
 
 
 @dataclass(frozen=True, eq=False)
 class Residual:
-    """A linear map of the inputs and of fixed random ReLU features of them.
+    """A linear map of the inputs and of ReLU features of them, as SAC learns it.
 
     The inputs are the observation, the measured forces, the policy's action and any context. The
     correction is in units of half of each actuator's range.
@@ -22,10 +23,10 @@ class Residual:
     centre: Array
     scale: Array
     hidden: Array
-    """The random layer, with its biases as the last row."""
+    """The first layer, with its biases as the last row."""
     weights: Array
     deeper: tuple[Array, ...] = ()
-    """Further square ReLU layers, laid out like `hidden`. SAC trains these, and `hidden` too."""
+    """Further square ReLU layers, laid out like `hidden`."""
     limit: float | None = None
     """If given, the correction is this times the tanh of the linear map."""
 
@@ -43,29 +44,27 @@ class Residual:
             raise ArgumentError("The shapes of the residual's arrays do not fit together.")
 
     @classmethod
-    def zero(cls, inputs: Array, channels: int, rng: np.random.Generator) -> Self:
-        """Return no correction, with features scaled to the sample `inputs`."""
-        size, spread = inputs.shape[1], inputs.std(axis=0)
-        hidden = rng.normal(size=(size + 1, HIDDEN)) / np.sqrt(size)
-        hidden[-1] = rng.normal(0.0, 0.5, HIDDEN)
-        scale = np.divide(1.0, spread, out=np.zeros(size), where=spread > 1e-9)
-        return cls(inputs.mean(axis=0), scale, hidden, np.zeros((size + 1 + HIDDEN, channels)))
+    def of(
+        cls, centre: Array, scale: Array, layers: Sequence[Any], limit: float | None = None
+    ) -> Self:
+        """Return the plain network with these `layers`, each with its biases as the last row."""
+        first, *deeper, last = layers
+        weights = np.vstack([np.zeros((len(centre), last.shape[1])), last[-1], last[:-1]])
+        return cls(centre, scale, first, weights, tuple(deeper), limit)
 
-    def scaled(self, inputs: Array) -> Array:
-        """Return the rows of `inputs` standardised, each with a one appended."""
+    def sizes(self) -> tuple[int, int]:
+        """Return the number of inputs and of channels."""
+        return len(self.centre), self.weights.shape[1]
+
+    def improve(self, reach: Reach, inputs: Array, measured: Array, requests: Array) -> Array:
+        """Return `requests` corrected."""
+        return requests + reach.halves * self(inputs)
+
+    def __call__(self, inputs: Array) -> Array:
         scaled = np.ones((len(inputs), len(self.hidden)))
-        # Far from the states that it was trained on, the correction stops growing.
-        scaled[:, :-1] = np.clip((inputs - self.centre) * self.scale, -4.0, 4.0)
-        return scaled
-
-    def features(self, inputs: Array) -> Array:
-        """Return one row of features for each row of `inputs`."""
-        scaled = self.scaled(inputs)
+        scaled[:, :-1] = standardised(inputs, self.centre, self.scale)
         hidden = np.maximum(scaled @ self.hidden, 0.0)
         for layer in self.deeper:
             hidden = np.maximum(hidden @ layer[:-1] + layer[-1], 0.0)
-        return np.concatenate([scaled, hidden], axis=1)
-
-    def __call__(self, inputs: Array) -> Array:
-        linear = self.features(inputs) @ self.weights
-        return linear if self.limit is None else self.limit * np.tanh(linear)
+        linear = np.concatenate([scaled, hidden], axis=1) @ self.weights
+        return np.asarray(linear if self.limit is None else self.limit * np.tanh(linear))

@@ -16,29 +16,31 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 
 from .._core.arrays import Array
-from .agent import DISCOUNT, Agent
+from .agent import Agent
+from .network import standardisation, standardised
 from .residual import Residual
+from .search import DISCOUNT
 from .simulation import Robots, episode_steps
 
 LIMIT = 0.5
 """The largest correction, in half ranges."""
-CHECKPOINTS, SCALING_STEPS = 4, 1000
+LONGEST_STRETCH, SCALING_STEPS = 2000, 1000
 
 
 def train(
     agent: Agent, robots: Robots, envs: list[Any], transitions: int, rng: np.random.Generator
-) -> tuple[list[Agent], int]:
-    """Return checkpoints at equal intervals, and the transitions that they took."""
+) -> Iterator[tuple[Agent, int]]:
+    """Yield checkpoints at equal intervals, and the transitions taken so far."""
     scaling = min(SCALING_STEPS, transitions // 10)
     if scaling < 2:
-        return [], 0
+        return
     task = _Task(replace(agent, residual=None), robots, envs[0], scaling, rng)
-    stretch, checkpoints = (transitions - scaling) // CHECKPOINTS, []
+    stretches = max(4, transitions // LONGEST_STRETCH)
     with _contained():
         learner = SAC(
             "MlpPolicy",
             gymnasium.wrappers.TimeLimit(task, episode_steps(envs[0])),
-            buffer_size=transitions,
+            buffer_size=min(transitions, 10**6),
             gamma=DISCOUNT,
             ent_coef="auto_0.1",
             seed=int(rng.integers(2**31)),
@@ -48,21 +50,19 @@ def train(
         # Training then starts from the plain inverse, not from a random correction.
         for parameter in learner.actor.mu.parameters():
             torch.nn.init.zeros_(parameter)
-        for _ in range(CHECKPOINTS):
-            learner.learn(stretch, reset_num_timesteps=False)
-            checkpoints.append(replace(agent, residual=as_residual(learner.actor, task.frame)))
-    return checkpoints, scaling + learner.num_timesteps
+        for _ in range(stretches):
+            learner.learn((transitions - scaling) // stretches, reset_num_timesteps=False)
+            residual = as_residual(learner.actor, task.centre, task.scale)
+            yield replace(agent, residual=residual), scaling + learner.num_timesteps
 
 
-def as_residual(actor: Any, frame: Residual) -> Residual:
-    """Return the deterministic part of `actor`, whose inputs `frame` scales."""
-    first, *deeper, last = (
-        torch.cat([layer.weight.T, layer.bias[None]]).detach().numpy().astype(np.float64)
+def as_residual(actor: Any, centre: Array, scale: Array) -> Residual:
+    """Return the deterministic part of `actor`, whose inputs are standardised."""
+    layers = [
+        torch.cat([layer.weight.T, layer.bias[None]]).detach().numpy()
         for layer in (*actor.latent_pi[::2], actor.mu)
-    )
-    # The features are the scaled inputs, a one, and then the last hidden layer.
-    weights = np.concatenate([np.zeros((len(first) - 1, last.shape[1])), last[-1:], last[:-1]])
-    return replace(frame, hidden=first, weights=weights, deeper=tuple(deeper), limit=LIMIT)
+    ]
+    return Residual.of(centre, scale, layers, LIMIT)
 
 
 @contextmanager
@@ -93,13 +93,10 @@ class _Task(gymnasium.Env[Any, Any]):
             seen.append(inputs[0])
             if self.batch.step(requests, 0.0)[1][0] or not self.batch.alive[0]:
                 robots.restart(self.batch, 0, rng)
-        self.frame = Residual.zero(np.array(seen), agent.channels, rng)
+        self.centre, self.scale = standardisation(np.array(seen))
         # A context is constant over an episode, so its spread must come from all the robots.
         if size := robots.context.shape[1]:
-            fleet = Residual.zero(robots.context, agent.channels, rng)
-            centre = np.append(self.frame.centre[:-size], fleet.centre)
-            scale = np.append(self.frame.scale[:-size], fleet.scale)
-            self.frame = replace(self.frame, centre=centre, scale=scale)
+            self.centre[-size:], self.scale[-size:] = standardisation(robots.context)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (len(seen[0]),))
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (agent.channels,))
 
@@ -116,4 +113,4 @@ class _Task(gymnasium.Env[Any, Any]):
 
     def _observe(self) -> Array:
         inputs, self.requests = self.batch.decide(self.agent)
-        return self.frame.scaled(inputs)[0, :-1]
+        return standardised(inputs[0], self.centre, self.scale)

@@ -8,11 +8,13 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.errors import ArgumentError
-from .agent import DISCOUNT, Agent
+from .agent import Agent
 from .channels import Channels
+from .search import DISCOUNT
 
 MakeEnv = Callable[[], Any]
 _LONGEST_EPISODE = 1000
+MAX_OBSERVATION = 2000
 
 
 def separate_envs(make_env: MakeEnv, channels: int, count: int) -> list[Any]:
@@ -41,6 +43,11 @@ def checked_env(make_env: MakeEnv, channels: int) -> Any:
         raise ArgumentError(
             f"make_env must return a Gymnasium environment with flat observations and {channels} "
             f"actions, one for each model, not shapes {shapes[1]} and {shapes[0]}."
+        )
+    if shapes[1][0] > MAX_OBSERVATION:
+        raise ArgumentError(
+            f"An observation has {shapes[1][0]:,} numbers, and the limit for refinement and "
+            f"look-ahead is {MAX_OBSERVATION:,}. Leave out make_env to use the inverse alone."
         )
     env.reset(seed=0)
     return env

@@ -1,6 +1,5 @@
 """The Gymnasium wrapper that `with_actuators` returns."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from gymnasium import spaces
 from .._core.arrays import as_array
 from .._core.errors import ArgumentError
 from ..actuators import Actuator, Prior
+from .agent import as_effort_weight
 from .channels import Channels, as_models
 from .context import Context, check_context, describe
 
@@ -41,10 +41,8 @@ class Actuated(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCons
         )
         gymnasium.Wrapper.__init__(self, env)
         check_context(context, prior)
-        if not 0.0 <= effort_weight < math.inf:
-            raise ArgumentError(f"effort_weight must be zero or more, not {effort_weight}.")
         self._inner, self._prior, self._context = env.action_space, prior, context
-        self._shows_forces, self._effort_weight = forces, effort_weight
+        self._shows_forces, self._effort_weight = forces, as_effort_weight(effort_weight)
         self._draws_from, channels = prior if models is None else None, self._inner.low.size
         self._use([self._draws_from.typical] * channels if self._draws_from else as_models(models))
         if len(self.models) != channels:
