@@ -1,5 +1,6 @@
 """Learning tasks and planning with them, on `worlds.missions` and on other shapes and rules."""
 
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -10,8 +11,6 @@ import knotwise as kw
 from measuring import at_least, at_most, best_times, print_table
 from task_worlds import varied
 from worlds import missions as world
-
-POOLS = range(30)
 
 
 def usual(seed):
@@ -51,9 +50,9 @@ def agreement(task, truth):
     return np.mean([task.accepts(walk) == truth.accepts(walk) for walk in walks])
 
 
-def panel(name, make, wrong, target):
+def panel(pools, name, make, wrong, target):
     solved, rejected, costs, agreements = 0, 0, [], []
-    for seed in POOLS:
+    for seed in pools:
         truths, missions = make(seed)
         tasks, *cost = learned(truths, missions[0].bounds, wrong)
         costs.append(cost)
@@ -86,9 +85,9 @@ def curvature(path):
     ).max()
 
 
-def planning():
-    lengths, speeds, sizes, driven = [], [], [], 0
-    for seed in POOLS[:6]:
+def planning(pools):
+    lengths, detours, speeds, sizes, driven = [], [], [], [], 0
+    for seed in pools[:6]:
         truths, missions = usual(seed)
         tasks = learned(truths, world.BOUNDS)[0]
         with tempfile.TemporaryDirectory() as folder:
@@ -101,6 +100,7 @@ def planning():
         for mission in missions[8::3]:
             path = path_for(tasks, mission, turning_radius=0.03)
             driven += world.judge(mission, path) and curvature(path) <= 1 / 0.03
+            detours.append(world.length(path) / world.length(path_for(tasks, mission)))
         for mission in missions[8::8]:
             calls = {
                 "ours": lambda t=tasks, m=mission: path_for(t, m),
@@ -115,6 +115,7 @@ def planning():
             at_most(np.mean(lengths), 1.02),
         ),
         ("missions with a turning radius, of 36", driven, at_least(driven, 36)),
+        ("their length over that with corners", f"{np.mean(detours):.3f}", ""),
         ("planning speed over `reference_path`", speed, at_least(speed, 5)),
         ("a pool's saved modules, bytes, largest", max(sizes), at_most(max(sizes), 8500)),
     ]
@@ -148,7 +149,10 @@ def scaling():
 
 
 if __name__ == "__main__":
-    print_table(["figure", "value", "target"], [*planning(), *scaling()])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the seed of the first of 30 pools")
+    pools = range(first := parser.parse_args().first, first + 30)
+    print_table(["figure", "value", "target"], [*planning(pools), *scaling()])
     panels = [
         ("usual", usual, 0.0, 480),
         ("other shapes", varied, 0.0, 475),
@@ -165,4 +169,4 @@ if __name__ == "__main__":
         "agreement",
         "worst",
     ]
-    print_table(headings, [panel(*row) for row in panels])
+    print_table(headings, [panel(pools, *row) for row in panels])
