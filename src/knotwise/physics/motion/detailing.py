@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._model import WARMUP_ROWS
 from ...splines import Basis
 from . import forms
 from .problem import Problem
@@ -37,9 +38,19 @@ def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     (squares, fits), (plain, _) = _held_out(finer, start, halves), _held_out(problem, trial, halves)
     if not squares < _WORTHWHILE * plain:
         return problem, trial
-    # One descent can stall with the law falling at a speed of the duty, which is unstable.
+    # A descent can end at a law that is unstable at one speed, which a fitted start hides.
     ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in (start, *fits))
-    return finer, min(ends, key=lambda end: end.cost)
+    return finer, min(ends, key=lambda end: _squares_in_use(finer, end))
+
+
+def _squares_in_use(problem: Problem, trial: Trial) -> float:
+    """Return the squares of the runs of `trial` when each starts from an ordinary warm-up."""
+    model, record, squares = problem.model(trial.parameters), problem.record, 0.0
+    for start, stop in trial.horizons[0].runs:
+        positions = record.positions[start:stop]
+        run = model.simulate(record.forces[start + 1 : stop + 1], positions[:WARMUP_ROWS])
+        squares += float(np.sum((run - positions) ** 2))
+    return squares
 
 
 def _held_out(problem: Problem, trial: Trial, halves: list[Horizon]) -> tuple[float, list[Trial]]:

@@ -17,8 +17,9 @@ _GROWTH, _MOST_GROWTHS = 4, 3
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
 _WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
 _MOST_STEPS, _CONVERGED = 12, 2e-3
-_PRICE = 0.005
-"""The share by which each further parameter must lower the held-out squares."""
+_PRICE, _SPRING_PRICE = 0.005, 0.05
+"""The share by which each further parameter must lower the held-out squares, and what one of the
+restoring force owes besides. Friction only absorbs energy, but a false spring can run away."""
 _QUIET_FOLD = 0.02
 """Squares below this share of the whole record's do not tell forms apart."""
 _QUIET_RUN = 0.1
@@ -192,13 +193,15 @@ def _choose(problem: Problem, trial: Trial) -> Trial:
 
     # A free run is what the model is for, so each horizon has a say in proportion to its length.
     say = float(_GROWTH) ** np.arange(len(grams))
+    last = slice(-1 - problem.blank.restoring.basis.size, None)
 
     def held_out(form: Form) -> float:
         errors = np.array([np.append(around - form.solve(whole - f, around), 1.0) for f in folds])
         squares = np.maximum(np.einsum("fi,hfij,fj->hf", errors, grams, errors), 0.0)
         # Logarithms keep one fold that needs extrapolation from deciding alone.
         misfit = np.average(np.log(squares + _QUIET_FOLD).mean(axis=1), weights=say)
-        return float(misfit + form.freedom(whole) * max(_PRICE, 1.0 / blocks))
+        springs = _SPRING_PRICE * form.parts[-1].freedom(whole[last, last])
+        return float(misfit + form.freedom(whole) * max(_PRICE, 1.0 / blocks) + springs)
 
     form = min(problem.candidates(around, _WEIGHTS), key=held_out)
     # Under heavy damping a delay can stand in for inertia, so it too has to earn its place.
