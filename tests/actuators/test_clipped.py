@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import knotwise as kw
 from clipped_reference import exhaustive, six_mode_problem
 from knotwise.actuators import ClippedProblem
-from knotwise.actuators.fitting import clipped
+from knotwise.actuators.fitting.starts import clipped
 from knotwise.splines import Basis
 from worlds import actuators as world
 

@@ -7,11 +7,11 @@ from scipy.optimize import least_squares
 
 import knotwise as kw
 import plants
-from knotwise.actuators.fitting.candidate import curvature, linearise
 from knotwise.actuators.fitting.descent import advance
+from knotwise.actuators.fitting.passes.candidate import curvature, linearise
 from knotwise.actuators.fitting.problem import prepare
 from knotwise.actuators.fitting.smoothing import evidence_costs
-from knotwise.actuators.fitting.start import joint_start
+from knotwise.actuators.fitting.starts.convex import joint_start
 from knotwise.splines import Basis
 
 GRID = np.linspace(-0.9, 0.9, 61)

@@ -5,7 +5,7 @@ from scipy.stats import multivariate_normal
 
 import knotwise as kw
 import plants
-from knotwise.actuators.mixture import Mixture, neighbours
+from knotwise.actuators.priors.mixture import Mixture, neighbours
 from knotwise.splines import Basis
 from worlds import actuators as world
 

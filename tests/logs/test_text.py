@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from knotwise import LogError
-from knotwise.logs import Label, limits, pieces, read_log, text
+from knotwise.logs import Label, limits, read_log
+from knotwise.logs.formats import pieces, text
 
 PLAIN = "time,pwm,rpm\n0,10,1.5\n0.5,20,2.25\n1,30,1234.5\n"
 
@@ -28,6 +29,7 @@ SAME_AS_PLAIN = {
     "plain": PLAIN,
     "no line end": PLAIN.rstrip(),
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n").upper(),
+    "typeset minus": PLAIN.replace("\n0,10", "\n\u22120,10"),
     "old mac": PLAIN.replace("\n", "\r"),
     "tabs": PLAIN.replace(",", "\t"),
     "padded": PLAIN.replace(",", " , "),

@@ -20,11 +20,6 @@ FORMAT, VERSION = "knotwise", 1
 MAX_BYTES = 64 * 2**20
 
 
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Write the whole of `content` to `path`, or leave whatever was there untouched."""
-    write_together({Path(path): content})
-
-
 class Saved:
     """A dataclass whose fields are the body of a saved document."""
 
@@ -37,7 +32,7 @@ class Saved:
                 f"Cannot write {path}: it holds a log or other data, which would be lost. "
                 "Choose a name that ends in .json."
             )
-        write_atomically(path, document(self))
+        write_together({Path(path): document(self)})
 
 
 def _holds_other_data(target: Path) -> bool:

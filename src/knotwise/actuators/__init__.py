@@ -8,7 +8,7 @@ from .fitting import ClippedProblem, fit_actuator, learn_prior, next_commands
 from .geometry import distance, nearest
 from .mechanics import Mechanics
 from .model import Actuator
-from .prior import Prior
+from .priors.prior import Prior
 
 __all__ = [
     "Actuator",

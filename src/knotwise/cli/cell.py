@@ -44,7 +44,7 @@ def _with_usual_columns(reader: Reader, path: Path) -> Reader:
     if reader.command and reader.output:
         return reader
     with working():
-        from ..logs.sources import open_table
+        from ..logs.formats.sources import open_table
 
         with open_table(path, reader.sheet, reader.encoding, reader.decimal) as table:
             labels = [column.label for column in table.columns]
@@ -58,7 +58,7 @@ def _with_usual_columns(reader: Reader, path: Path) -> Reader:
 
 
 def _is_one_of(heading: str, names: set[str]) -> bool:
-    from ..logs.units import words_of
+    from ..logs.tables.units import words_of
 
     words = set(words_of(heading.rpartition(".")[2]))
     return bool(words & names) and words <= names | _QUALIFIERS

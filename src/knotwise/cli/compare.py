@@ -12,7 +12,7 @@ from .destinations import PLOT, check_destinations
 from .messages import say, show, show_json
 from .progress import logger, working
 from .reading import Reader, note_periods, read_actuator, reads_logs
-from .writing import write
+from .writing import write_all
 
 Old = Annotated[Path, typer.Argument(metavar="OLD", help="The model in use.")]
 New = Annotated[Path, typer.Argument(metavar="NEW", help="The model that may replace it.")]
@@ -51,7 +51,7 @@ def compare(
         logger.info("Comparing.")
         result = adapt.compare(first, second, judged, level=level)
         image = png(result) if plot else b""
-    write(plot, image, "plot")
+    write_all((plot, image, "plot"))
     unit = first.labels.output.unit
     if json:
         last = {name: float(getattr(result, name)[-1]) for name in ("gain", "low", "high")}

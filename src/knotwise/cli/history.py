@@ -42,7 +42,7 @@ def history(
     json: options.Json = False,
 ) -> None:
     """Learn several outputs from the recent past of several inputs."""
-    from ..logs.roles import MissingColumnError
+    from ..logs.tables.roles import MissingColumnError
 
     def fit(fitted: "list[Log]") -> "History":
         from ..physics.history import fit_history

@@ -11,7 +11,7 @@ from .destinations import MODEL, check_destinations
 from .messages import show, show_json
 from .progress import logger, working
 from .reading import Reader, note_periods, read_actuator, reads_logs
-from .writing import write
+from .writing import write_all
 
 Save = Annotated[Path, typer.Option(metavar="MODEL", help="Write the patched model as JSON.")]
 Reach = Annotated[
@@ -46,7 +46,7 @@ def patch(
         logger.info("Patching.")
         result = mend(model, recorded, reach)
         warn_about(result, recorded)
-    write(save, document(result.model), "model")
+    write_all((save, document(result.model), "model"))
     unit = model.labels.output.unit
     if json:
         show_json({name: getattr(result, name) for name in _FIGURES} | {"unit": unit})

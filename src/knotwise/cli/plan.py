@@ -10,7 +10,7 @@ from . import options
 from .destinations import PLOT, Destination, check_destinations
 from .messages import show, show_json
 from .progress import logger, working
-from .writing import write
+from .writing import write_all
 
 MissionFile = Annotated[Path, typer.Argument(metavar="MISSION", help="A YAML or JSON file.")]
 Out = Annotated[Path, typer.Option(metavar="CSV", help="Write the waypoints.")]
@@ -34,8 +34,7 @@ def plan(
         logger.info("Planning.")
         route = mission.plan()
         image = png(route) if plot else b""
-    write(out, _HEADER + waypoint_rows(route.path), "waypoints")
-    write(plot, image, "plot")
+    write_all((out, _HEADER + waypoint_rows(route.path), "waypoints"), (plot, image, "plot"))
     names = [task.name for task in route.tasks]
     if json:
         show_json({"length": route.length, "tasks": names, "waypoints": route.path.tolist()})

@@ -65,7 +65,7 @@ class Reader:
 
         The columns that a `prior` was learned from are tried before any are inferred.
         """
-        from ..logs.roles import MissingColumnError
+        from ..logs.tables.roles import MissingColumnError
 
         try:
             first = self.read_for(prior.typical, paths[0]) if prior else self.read(paths[0])
@@ -77,7 +77,7 @@ class Reader:
 
     def read_for(self, model: "Model", path: Path) -> "Log":
         """Return the log at `path`, from the columns that `model` names where no option does."""
-        from ..logs.roles import MissingColumnError
+        from ..logs.tables.roles import MissingColumnError
 
         reader, clock = self.naming(model.labels), model.labels.time
         if self.output is None and hasattr(model, "output_labels"):

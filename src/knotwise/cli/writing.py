@@ -6,11 +6,6 @@ from .._core.writing import write_together
 from .messages import say
 
 
-def write(path: Path | None, content: str | bytes, name: str) -> None:
-    """Write `content` to `path` if there is one, and say so under its `name`."""
-    write_all((path, content, name))
-
-
 def write_all(*outputs: tuple[Path | None, str | bytes, str]) -> None:
     """Like `write` for each of `outputs`, but no file changes unless they all can."""
     write_together({path: content for path, content, _ in outputs if path})

@@ -10,7 +10,7 @@ from .._core.errors import FitError
 from ..actuators import Prior, learn_prior
 from ..actuators.geometry import FleetMap
 from ..actuators.geometry.fleet_map import STRAY
-from ..actuators.prior import MAX_UNITS
+from ..actuators.priors.prior import MAX_UNITS
 from ..logs import Log
 from .outputs import load_model
 from .recipe import Recipe

@@ -8,12 +8,12 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.errors import ArgumentError, LogError
 from .clock import is_clock
+from .formats.sources import open_table
 from .labels import Labels, joined
 from .log import Log
-from .roles import Roles, assign_roles
-from .sources import open_table
-from .table import Table
-from .units import check_time_unit, in_seconds
+from .tables.roles import Roles, assign_roles
+from .tables.table import Table
+from .tables.units import check_time_unit, in_seconds
 
 
 def read_log(

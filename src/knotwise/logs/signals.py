@@ -7,7 +7,7 @@ import numpy as np
 from .._core.arrays import Array, as_array
 from .._core.errors import ArgumentError
 from .labels import Label, joined
-from .stamps import as_seconds, holds_stamps
+from .tables.stamps import as_seconds, holds_stamps
 
 
 def to_signal(values: Any, name: str, copy: bool, *, sensors: bool = False) -> Array:

@@ -71,12 +71,12 @@ def report(
     views = _views(model)
     if path is not None and Path(path).exists() and Path(path).suffix.lower()[:4] != ".htm":
         raise FileError(f"{path} exists and is not an HTML page. Give the report another name.")
-    from .._core.files import write_atomically
+    from .._core.writing import write_together
     from .page import render
 
     html = render(views.describe(model, logs, test, **options))
     if path is not None:
-        write_atomically(path, html)
+        write_together({Path(path): html})
     return html
 
 

@@ -9,10 +9,10 @@ from ..._core.arrays import Array
 from ...splines import Basis
 from ..shape import direction_of, turning_shape
 from ..step import DRIVE_HIGH
-from .candidate import Candidate, Trial, grid_design, linearise, projection
 from .descent import descend, keeps_shape
+from .passes.candidate import Candidate, Trial, grid_design, linearise, projection
+from .passes.quadratic import energy
 from .problem import FLOOR, Problem
-from .quadratic import energy
 from .smoothing import evidence_costs, held_out, straight, tune
 
 FIRST_CELLS, MAX_CELLS = 16, 64

@@ -21,10 +21,10 @@ from ..step import (
     SENSOR_HIGH,
     SENSOR_LOW,
 )
-from .candidate import Candidate, DivergedError, Trial, curvature, linearise
+from .passes.candidate import Candidate, DivergedError, Trial, curvature, linearise
+from .passes.quadratic import energy, penalise, shift
+from .passes.sensitivity import INERTIA, SKEW, SPEED, move_starts
 from .problem import FLOOR
-from .quadratic import energy, penalise, shift
-from .sensitivity import INERTIA, SKEW, SPEED, move_starts
 
 MAX_RINGING_SKEW = 1.0
 """With momentum, a far stiffer spring on one side bounces, and its derivatives blow up."""

@@ -14,12 +14,12 @@ from ...logs import Log
 from ...splines import Basis
 from ..mechanics import Mechanics
 from ..model import Actuator
-from ..prior import Prior
+from ..priors.prior import Prior
 from ..sensorless import fit_through_mechanics
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
-from .candidate import Trial
 from .curve import FIRST_CELLS
-from .informed import SHORT_READINGS, fit_long, fit_short, fleet_start, scales_of
+from .passes.candidate import Trial
+from .pooling.informed import SHORT_READINGS, fit_long, fit_short, fleet_start, scales_of
 from .problem import Problem, Scales, are_sweeps, common_period, prepare
 from .result import explains, simplest, weigh
 from .stages import Stages

@@ -10,10 +10,10 @@ from ..._core.arrays import Array
 from ..._core.solvers import cholesky_of
 from ...splines import Basis
 from ..evidence import Accounting, Evidence
-from .candidate import Candidate, Trial, grid_design, projection
 from .descent import penalised
+from .passes.candidate import Candidate, Trial, grid_design, projection
+from .passes.sensitivity import SPEED
 from .problem import FLOOR, Scales
-from .sensitivity import SPEED
 from .smoothing import UNDETERMINED, evidence_costs, held_out, straight
 
 

@@ -8,10 +8,10 @@ from scipy.linalg.lapack import dsytrd, dtrtrs
 from ..._core.arrays import Array
 from ..._core.kernels import kernel
 from ..._core.solvers import cholesky_of
-from .candidate import Trial, curvature_root
 from .descent import descend, newton_step, penalised
+from .passes.candidate import Trial, curvature_root
+from .passes.quadratic import energy
 from .problem import FLOOR
-from .quadratic import energy
 
 UNDETERMINED = "The logs leave the curve undetermined. Record more command levels."
 _BANDWIDTHS = np.geomspace(1.5, 0.001, 45)

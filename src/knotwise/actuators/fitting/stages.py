@@ -9,7 +9,6 @@ from ...splines import Basis
 from ..evidence import Accounting
 from ..step import DRIVE_HIGH, DRIVE_LOW, PLAY
 from . import structure
-from .candidate import Trial, curvature, linearise
 from .curve import (
     behind_clips,
     choose_shape,
@@ -19,13 +18,14 @@ from .curve import (
     is_orderly,
     refine,
 )
-from .delay import likely_latencies
 from .descent import choose_sides, descend
+from .passes.candidate import Trial, curvature, linearise
+from .passes.sensitivity import SPEED
 from .problem import Problem
-from .sensitivity import SPEED
 from .smoothing import choose_smoothing, straight, tune
 from .spikes import find_spikes, find_wild
-from .start import blank, clipped_start, joint_start
+from .starts.convex import blank, clipped_start, joint_start
+from .starts.delay import likely_latencies
 
 _LAG_ROWS, _SEARCH_ROWS, _MAX_SEARCH_ROWS = 2**12, 2**14, 2**18
 

@@ -20,10 +20,10 @@ from ..step import (
     SENSOR_HIGH,
     SENSOR_LOW,
 )
-from .candidate import ABSENT, Candidate, DivergedError, Trial, linearise
 from .curve import behind_clips
 from .descent import MAX_RINGING_SKEW, descend
-from .sensitivity import INERTIA, SKEW, SPEED
+from .passes.candidate import ABSENT, Candidate, DivergedError, Trial, linearise
+from .passes.sensitivity import INERTIA, SKEW, SPEED
 from .smoothing import held_out, tune
 
 Proposal = Callable[[Trial], Iterator[Candidate]]

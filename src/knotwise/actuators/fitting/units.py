@@ -14,10 +14,10 @@ from ..dynamics import Dynamics
 from ..evidence import Evidence
 from ..model import Actuator
 from ..shape import snapped
-from .candidate import ABSENT, Candidate, Trial, linearise, projection
 from .descent import choose_sides
+from .passes.candidate import ABSENT, Candidate, Trial, linearise, projection
+from .passes.sensitivity import SPEED, to_form
 from .problem import Problem, Scales
-from .sensitivity import SPEED, to_form
 from .spikes import find_spikes
 
 _SLOT_NAMES = (

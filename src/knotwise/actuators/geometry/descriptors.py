@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.arrays import Array
 from ..._core.errors import ArgumentError
 from ..model import Actuator
-from ..prior import Prior
+from ..priors.prior import Prior
 from .curves import as_actuators, exact_rule
 from .response import Frame, response_kernel
 

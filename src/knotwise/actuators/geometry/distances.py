@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..._core.errors import ArgumentError
 from ..model import Actuator
-from ..prior import Prior
+from ..priors.prior import Prior
 from .response import kernel_distances, response_kernel
 
 

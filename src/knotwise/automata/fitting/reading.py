@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._core.arrays import Array, Mask, as_signal
 from ..._core.errors import ArgumentError, LogError
+from ...logs.formats.sources import open_table
 from ...logs.labels import fold
-from ...logs.numbers import is_gap
-from ...logs.sources import open_table
-from ...logs.table import Block, Table
+from ...logs.tables.numbers import is_gap
+from ...logs.tables.table import Block, Table
 from ..regions import MAX_POINTS, as_points
 
 MAX_TRAJECTORIES = 100_000

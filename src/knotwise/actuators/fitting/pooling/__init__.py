@@ -1,0 +1,1 @@
+"""Learning a prior from many units, fitting with it, and choosing what to record next."""

@@ -1,0 +1,1 @@
+"""First candidates that need no guess."""

@@ -1,0 +1,1 @@
+"""What a fleet says about its next unit, as a mixture of Gaussians."""

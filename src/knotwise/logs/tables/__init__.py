@@ -1,0 +1,1 @@
+"""From cells as people write them to named columns of numbers, whatever the format."""
