@@ -3,6 +3,7 @@ import pytest
 
 import knotwise as kw
 from knotwise._core.errors import ArgumentError, LogError
+from knotwise.automata.fitting import search
 from knotwise.automata.fitting.reading import as_examples
 from worlds import missions as world
 
@@ -109,3 +110,10 @@ def test_bad_arguments_are_named():
         kw.fit_task([paths[0], np.ones((4, 3))], [0, 1])
     with pytest.raises(ArgumentError, match="outside the bounds"):
         kw.fit_task(paths, labels, bounds=((0, 0.5), (0, 1)))
+
+
+def test_a_rule_found_on_a_sample_is_finished_on_every_path(monkeypatch):
+    monkeypatch.setattr(search, "_SAMPLE", 200)
+    task = kw.fit_task(*walks(ORDER, 600), bounds=world.BOUNDS)
+    assert len(task.machine.table) == 3
+    assert agreement(task, ORDER) > 0.96

@@ -17,7 +17,7 @@ from .rules import MOST_PATCHES, Patch, Rule, extensions, rewirings
 
 _PATCH_COST, _MOVE_COST = 12.0, 3.0
 """In nats. Noise does not repay a patch, for all the places and shapes that are tried."""
-_STARTS, _PLACES, _MOST_DOUBT = 4, 120, 0.03
+_STARTS, _PLACES, _MOST_DOUBT, _SAMPLE = 4, 120, 0.03, 1000
 _SMALLEST = np.array([-np.inf, -np.inf, 0.01, 0.01, -np.inf, 0.0])
 _LARGEST = np.array([np.inf, np.inf, 5.0, 5.0, np.inf, 1.0])
 _cost = attrgetter("cost")
@@ -28,13 +28,22 @@ class Search:
 
     def __init__(self, paths: list[Array], accepted: Mask, rng: np.random.Generator) -> None:
         points, self.accepted, self.rng = np.vstack(paths), accepted.astype(np.int64), rng
+        self.paths = paths
         self.ends = np.cumsum([len(path) for path in paths])
         self.order = points[:, 0].argsort()
         self.x, self.y = np.ascontiguousarray(points[self.order].T)
 
     def best(self) -> Rule:
-        """Return the cheapest rule of a few starts."""
-        return min((self._grown() for _ in range(_STARTS)), key=_cost)
+        """Return the cheapest rule of a few starts. With many paths, those are made on a sample."""
+        if len(self.paths) <= 2 * _SAMPLE:
+            blank = self._rule(np.zeros((1, 1), dtype=np.int64), ())
+            return min((self._grown(blank) for _ in range(_STARTS)), key=_cost)
+        # Each label gets half of the sample, so that a rare one is not lost.
+        groups = (np.flatnonzero(self.accepted == label) for label in (0, 1))
+        some = np.concatenate([self.rng.permutation(group)[: _SAMPLE // 2] for group in groups])
+        rough = Search([self.paths[i] for i in some], self.accepted[some] == 1, self.rng).best()
+        rule = self._rule(rough.table, tuple(self._patch(p.letter, p.shape) for p in rough.patches))
+        return self._grown(self._tidied(self._polished(rule, 600 * len(rule.patches))))
 
     def centred(self, rule: Rule) -> tuple[Rule, float]:
         """Move patches to the middle of all that fit as well. Return also how far those stray."""
@@ -60,8 +69,7 @@ class Search:
         table = tuple(map(tuple, rule.table.tolist()))
         return Machine(table, tuple((counts[:, 1] > counts[:, 0]).tolist())).minimised()
 
-    def _grown(self) -> Rule:
-        rule = self._rule(np.zeros((1, 1), dtype=np.int64), ())
+    def _grown(self, rule: Rule) -> Rule:
         # With almost nothing left to explain, no further patch could repay its cost.
         while len(rule.patches) < MOST_PATCHES and self._unexplained(rule) > _PATCH_COST:
             places = [self._anywhere() for _ in range(_PLACES)]
