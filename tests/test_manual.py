@@ -33,7 +33,9 @@ def test_the_reference_lists_each_public_name_with_its_real_arguments():
     for name, arguments in listed.items():
         if arguments:
             real = inspect.signature(getattr(kw, name)).parameters.values()
-            spelled = {p.name + "=" * (p.default is not p.empty) for p in real}
+            spelled = {
+                p.name + "=" * (p.default is not p.empty or p.kind is p.KEYWORD_ONLY) for p in real
+            }
             assert set(arguments.split(", ")) <= spelled, name
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import knotwise as kw
 import plants
@@ -109,3 +110,36 @@ def test_a_target_of_zero_rests_in_a_fitted_dead_zone_despite_noise():
     compensator = kw.fit_actuator(kw.Log(commands, outputs)).compensator()
     _, commands = plants.close_loop(LAG, compensator.step, [0.5] * 30 + [0.0] * 300, noise=0.005)
     assert not commands[60:].any()
+
+
+def reversible(centre):
+    commands = kw.excitation((-500, 500), rows=1500, settling_rows=15)
+    drives = 0.08 * (commands - commands.clip(-40, 40))
+    outputs = lfilter([0, 0.2], [1, -0.8], drives) + np.random.default_rng(0).normal(0, 0.15, 1500)
+    return kw.fit_actuator(kw.Log(commands + centre, outputs, dt=0.02))
+
+
+def test_a_reversible_drive_on_pulses_idles_in_the_middle_and_not_in_full_reverse():
+    model, centred = reversible(1500), reversible(0)
+    assert (model.neutral, centred.neutral) == (1500, 0)
+    for controller in (model.compensator(), kw.AdaptiveCompensator(model)):
+        assert controller.step(np.nan, None) == 1500
+    targets = np.repeat([10.0, 0.0, -10.0, 0.0], 50)
+    pulses = model.compensator()
+    steps = centred.compensator().step, lambda target, seen: pulses.step(target, seen) - 1500
+    runs = [plants.close_loop(centred, step, targets)[1] for step in steps]
+    assert_allclose(*runs, atol=1e-6)
+    assert runs[1][-1] == 0
+
+
+def test_a_one_way_drive_on_pulses_idles_at_its_lowest():
+    model = Actuator(Spline(Basis(1000, 2000, 2, 1), [-0.1, 3, 10]))
+    assert model.compensator().step(np.nan, None) == 1000
+
+
+@pytest.mark.parametrize("scale", [0.6, 0.75, 1.4])
+def test_the_loop_is_stable_with_a_long_dead_time_far_off(scale):
+    model = replace(LAG, dynamics=Dynamics.from_poles(0.85, latency=13))
+    device = replace(model, dynamics=model.dynamics.stretched(1 / scale))
+    outputs, _ = plants.close_loop(device, model.compensator().step, np.full(3000, 0.3))
+    assert_allclose(outputs[-200:], 0.3, atol=1e-6)

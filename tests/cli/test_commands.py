@@ -73,7 +73,7 @@ def test_score_reads_the_models_columns_unless_told_otherwise(run, rewrite):
         ("fit motor.csv --static --dynamics lag", "not both"),
         ("fit motor.csv --saturation 5 1", "low below high"),
         ("fit flat.csv --save m.json --report m.html", "is constant"),
-        ("score motor.csv motor.csv", "is damaged or is not a knotwise file"),
+        ("score motor.csv motor.csv", "is not a knotwise file"),
     ],
 )
 def test_mistakes_get_one_message_and_write_nothing(run, rewrite, line, words):

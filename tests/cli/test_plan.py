@@ -90,7 +90,7 @@ def test_a_conflict_is_named_and_nothing_is_written(run):
         (BASE + "tasks: [{name: x}]", "exactly one of module"),
         (BASE + "tasks: [{visit: []}]", "tasks[0]: A task needs at least one region"),
         (BASE + "tasks: [{module: lost.json}]", "tasks[0]: Cannot read lost.json"),
-        (BASE + "tasks: [{module: motor.csv}]", "damaged or is not a knotwise file"),
+        (BASE + "tasks: [{module: motor.csv}]", "is not a knotwise file"),
         (BASE + "tasks: [{module: small.json}]", "The module has the bounds"),
         (BASE + "obstacles: [{disc: [5, 5, -1]}]", "obstacles[0]: A disc's radius"),
         (BASE + "obstacles: [{polygon: []}]", "obstacles[0]: A polygon needs"),

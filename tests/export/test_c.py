@@ -197,3 +197,12 @@ def test_64_cells_and_a_lag_fit_a_small_chip(motor):
 
 def test_slew_does_not_magnify_rounding_in_a_slow_ringing_device():
     assert differences(converter(), True, slew=0.002, response_time=50.0).max() < 1e-9
+
+
+def test_c_idles_at_the_neutral_pulse_of_a_reversible_drive():
+    spline = Spline(Basis(1000, 2000, 10, 1), [-3, -3, -2, -1, 0, 0, 0, 1, 2, 3, 3])
+    model = kw.Actuator(spline, Dynamics.from_poles(0.7), dt=0.01)
+    text = kw.export.to_c(model, "unit", double=True).files["unit.c"]
+    origin = float(re.search(r"#define COMMAND_ZERO +([\d.]+)", text)[1])
+    positions = re.search(r"const branch \w+ = {\s*{.*},\s*{(.*)} }", text)[1]
+    assert_allclose(np.array(positions.split(","), float) + origin, [1100, 1500, 1900])

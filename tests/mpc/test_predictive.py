@@ -226,3 +226,13 @@ def test_dead_time_is_found_through_the_mechanics(latency):
     model = kw.fit_actuator(kw.Log(commands, sensors, dt=0.05), mechanics=SPRING)
     assert model.dynamics.latency == latency
     assert_allclose(model.curve(GRID), MODEL.curve(GRID), atol=0.01)
+
+
+def test_a_model_of_the_force_is_not_scored_on_positions():
+    law, mechanics = world.Law(pole=0.4), kw.Mechanics(crane.A, crane.B, crane.C[:1], crane.DT)
+    commands, sensors = crane.record(law, np.random.default_rng(0), 96)
+    positions = kw.Log(commands, sensors[:, 0], crane.DT)
+    model = kw.fit_actuator(positions, mechanics=mechanics)
+    assert model.score(kw.Log(commands, law.simulate(commands), crane.DT)) < 0.05
+    with pytest.raises(kw.LogError, match="predicts the force"):
+        model.score(positions)

@@ -60,6 +60,11 @@ def read_saved(path: PathLike, kinds: Mapping[str, type[Saved]]) -> Any:
     content = _read(Path(path))
     try:
         text = content.decode(json.detect_encoding(content))
+        if text.strip() and not text.lstrip().startswith("{"):
+            raise FileError(
+                f"{path} is not a knotwise file, since it holds no JSON object. "
+                "Check the path, and the order of the arguments."
+            )
         return _decode(msgspec.json.decode(text, type=dict), kinds, path)
     except FileError:
         raise
@@ -98,7 +103,7 @@ def _decode(body: dict[str, Any], kinds: Mapping[str, type[Saved]], path: PathLi
     if str(kind) not in kinds:
         raise FileError(
             f"{path} is of the kind {kind!r}, where {' or '.join(map(repr, kinds))} is needed. "
-            "Check the path, or upgrade knotwise."
+            + ("Give one of that kind." if len(kinds) == 1 else "Upgrade knotwise.")
         )
     value: Any = msgspec.convert(body, kinds[kind], dec_hook=_decode_array)
     # A lost or misspelt field would otherwise take its default and change predictions unseen.

@@ -8,6 +8,7 @@ import numpy as np
 from .._core.arrays import Array, Range
 from .._core.kernels import kernel
 from ..splines.table import point_for, value_at
+from .idling import dead_zone
 from .step import (
     DRIVE_HIGH,
     DRIVE_LOW,
@@ -23,12 +24,11 @@ from .step import (
     share,
     step,
 )
-from .summary import dead_zone
 
 if TYPE_CHECKING:
     from .model import Actuator
 
-LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, LEAST, MOST = range(FORM_SIZE, FORM_SIZE + 6)
+LOW, HIGH, BRANCH_LOW, BRANCH_HIGH, IDLE, LEAST, MOST = range(FORM_SIZE, FORM_SIZE + 7)
 SLEW, APPROACH, SETTLE, SLACK, REST, FEEDBACK = range(MOST + 1, MOST + 7)
 GAIN, OFFSET, COMMAND, TARGET, TREND, BIAS, POSITION, LEVEL, VELOCITY, CURSOR, HISTORY = range(
     FEEDBACK + 1, FEEDBACK + 12
@@ -38,9 +38,15 @@ The curve's table follows it: a call from Python costs more for each array that 
 
 
 def new_memory(
-    model: "Actuator", limits: Range, branch: Range, slew: float, approach: float, feedback: float
+    model: "Actuator",
+    limits: Range,
+    branch: Range,
+    slew: float,
+    approach: float,
+    feedback: float,
+    neutral: float | None = None,
 ) -> Array:
-    """Return the array of a compensator that has not taken a step."""
+    """Return the array of a compensator that has not taken a step, idling at `neutral`."""
     memory = np.zeros(HISTORY + max(int(model.dynamics.latency), 1))
     memory[:FORM_SIZE] = model.form
     # Behind backlash, the far side of the gap never reaches a limit of the command.
@@ -53,11 +59,13 @@ def new_memory(
     # Crossing backlash for an error that the sensor cannot see would only wear the device.
     slack = max(1e-4 * (reach[1] - reach[0]), 0.5 * model.evidence.noise if model.evidence else 0)
     # A fitted dead zone is never at exactly zero, and "stop" must not mean its far edge.
-    idle, zone = np.clip(0.0, *branch), dead_zone(model) or (math.inf, math.inf)
+    idle = np.clip(model.neutral if neutral is None else neutral, *branch)
+    zone = dead_zone(model) or (math.inf, math.inf)
     rest = 0.0
     if model.evidence and zone[0] - 0.05 * (branch[1] - branch[0]) <= idle <= zone[1]:
         rest = slack + float(np.ptp(model.band(np.clip(idle, *model.command_range), 0.99))) / 2
-    memory[LOW:GAIN] = *limits, *branch, *reach, slew, approach, settle, slack, rest, feedback
+    memory[LOW:SLEW] = *limits, *branch, idle, *reach
+    memory[SLEW:GAIN] = slew, approach, settle, slack, rest, feedback
     memory[GAIN] = 1.0
     memory[[COMMAND, TARGET]] = math.nan
     return np.concatenate([memory, model.spline.table])
@@ -90,7 +98,7 @@ def choose(memory: Array, table: Array, target: float) -> float:
     command = command_for(memory, table, _drive_for(memory, target))
     goal = target - memory[BIAS]
     if memory[REST] > 0.0 and _is_at_rest(memory, table, target, goal):
-        command = _limited(memory, _idle(memory))
+        command = _limited(memory, memory[IDLE])
     elif memory[PLAY] > 0.0:
         held = _settled(memory, table, memory[POSITION])
         if max(abs(goal - held), abs(goal - memory[LEVEL])) < memory[SLACK]:
@@ -134,12 +142,12 @@ def start(memory: Array, table: Array, target: float, measured: float) -> None:
     if math.isnan(memory[COMMAND]) and math.isfinite(seen):
         # What the curve cannot reach, such as a colder morning, is an offset and not a state.
         level = clip(seen, _drive(memory, memory[LEAST]), _drive(memory, memory[MOST]))
-        resting = abs(level - _settled(memory, table, _idle(memory))) < _noise_band(memory)
+        resting = abs(level - _settled(memory, table, memory[IDLE])) < _noise_band(memory)
         idle = resting and memory[REST] > 0.0
-        memory[COMMAND] = _idle(memory) if idle else _position_for(memory, table, level)
+        memory[COMMAND] = memory[IDLE] if idle else _position_for(memory, table, level)
     else:
         if math.isnan(memory[COMMAND]):
-            memory[COMMAND] = _idle(memory)
+            memory[COMMAND] = memory[IDLE]
         level = _settled(memory, table, memory[COMMAND])
     if math.isfinite(measured):
         memory[BIAS] = _plausible(memory, measured) - sense(memory, level, 0.0)
@@ -160,11 +168,6 @@ def _settled(memory: Array, table: Array, position: float) -> float:
 
 
 @kernel
-def _idle(memory: Array) -> float:
-    return clip(0.0, memory[BRANCH_LOW], memory[BRANCH_HIGH])
-
-
-@kernel
 def _noise_band(memory: Array) -> float:
     return float(memory[REST] + 6.0 * memory[SLACK])
 
@@ -172,7 +175,7 @@ def _noise_band(memory: Array) -> float:
 @kernel
 def _is_at_rest(memory: Array, table: Array, target: float, goal: float) -> bool:
     """Tell whether the target is the dead zone's own output, and the device is there too."""
-    rest = _settled(memory, table, _idle(memory))
+    rest = _settled(memory, table, memory[IDLE])
     there = max(abs(goal - rest), abs(memory[LEVEL] - rest)) < _noise_band(memory)
     return bool(there and abs(target - rest) < memory[REST])
 
@@ -189,7 +192,8 @@ def _position_for(memory: Array, table: Array, drive: float) -> float:
     scale, offset = 1.0 / memory[GAIN], memory[OFFSET]
     floor, ceiling = (memory[DRIVE_LOW] - offset) * scale, (memory[DRIVE_HIGH] - offset) * scale
     value = (drive - offset) * scale
-    return point_for(table, value, memory[BRANCH_LOW], memory[BRANCH_HIGH], floor, ceiling)
+    low, high = memory[BRANCH_LOW], memory[BRANCH_HIGH]
+    return point_for(table, value, memory[IDLE], low, high, floor, ceiling)
 
 
 @kernel

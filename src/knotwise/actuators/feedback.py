@@ -20,9 +20,9 @@ _JITTER = 0.1
 def feedback_share(model: "Actuator", branch: Range, approach: float) -> float:
     """Return the share of each new sensor error that goes into the compensator's offset.
 
-    It is the largest that passes the small-gain test on devices whose gain is 20% off, whose time
-    scale is 40% off and whose delay is 10% and half a sample off, and that keeps the logged noise
-    from shaking the command.
+    It is the largest that passes the small-gain test on devices whose gain is 20% off and whose
+    lags and dead time are 40% and half a sample off, and that keeps the logged noise from shaking
+    the command.
     """
     if model.is_static:
         return min(_STATIC_SHARE, approach)
@@ -36,7 +36,7 @@ def feedback_share(model: "Actuator", branch: Range, approach: float) -> float:
         return np.asarray(d.rise / np.polyval([d.momentum, d.rise - d.momentum - 1.0, 1.0], back))
 
     ratios = [response(linear.stretched(1.0 / scale)) / response(linear) for scale in (0.6, 1, 1.4)]
-    slip = back ** (0.5 + 0.1 * lag.latency)
+    slip = back ** (0.5 + 0.1 * lag.latency + 0.3 * lag.dead_time)
     cases = itertools.product(ratios, (0.8, 1.2), (slip, 1.0 / slip))
     mismatch = np.max([np.abs(gain * ratio * late - 1.0) for ratio, gain, late in cases], axis=0)
 

@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.arrays import Array, Range, as_array, as_number, as_positive, as_range, as_signal
-from .._core.errors import ArgumentError
+from .._core.errors import ArgumentError, LogError
 from .._model import Conditions, Model, as_warmup
-from ..logs import Labels
+from ..logs import Labels, Log
 from ..splines import Spline
 from . import step
 from .compensator import Compensator
 from .conditions import Condition, condition_effect
 from .dynamics import Dynamics
 from .evidence import Evidence
+from .idling import neutral
 from .summary import describe, features
 
 Bounds = tuple[float | None, float | None]
@@ -74,6 +75,11 @@ class Actuator(Model):
         """The lowest and highest logged commands."""
         return self.spline.basis.low, self.spline.basis.high
 
+    @cached_property
+    def neutral(self) -> float:
+        """The command that costs nothing: zero, or the middle of a reversible drive's pulses."""
+        return neutral(self)
+
     @property
     def pole(self) -> float:
         """The magnitude of the slowest pole, with its sign where it is real."""
@@ -110,7 +116,7 @@ class Actuator(Model):
         conditions: Conditions | None = None,
         command_limits: Range | None = None,
     ) -> Array:
-        """Return the command that settles nearest each output, and nearest zero among equals.
+        """Return the command that settles nearest each output, and nearest `neutral` of equals.
 
         Commands stay inside `command_limits`, by default the logged range, and on the branch of
         the curve that covers the most output.
@@ -118,11 +124,12 @@ class Actuator(Model):
         floor, ceiling = self.form[step.DRIVE_LOW : step.DRIVE_HIGH + 1]
         limits = self.limits(command_limits)
         if not conditions:
-            return self.spline.inverse(outputs, limits, (floor, ceiling))
+            return self.spline.inverse(outputs, limits, (floor, ceiling), self.neutral)
         outputs = as_array(outputs, "outputs")
         gain, offset = condition_effect(self, conditions, outputs.shape)
-        commands = self.spline.inverse((np.clip(outputs, floor, ceiling) - offset) / gain, limits)
-        idle = np.clip(0.0, *self.spline.branch(limits))
+        values = (np.clip(outputs, floor, ceiling) - offset) / gain
+        commands = self.spline.inverse(values, limits, near=self.neutral)
+        idle = np.clip(self.neutral, *self.spline.branch(limits))
         free = self.curve(idle, conditions) == np.clip(outputs, floor, ceiling)
         return np.where(free, idle, commands)[()]
 
@@ -187,6 +194,19 @@ class Actuator(Model):
             gains, offsets = (np.atleast_1d(part) for part in effect)
             step.simulate(self.form, self.spline.table, commands, gains, offsets, warmup, outputs)
         return outputs
+
+    def predict(self, log: Log, warmup: int | None = None) -> Array:
+        """Return the free-run prediction for each row of `log`, as `Model.predict` does."""
+        prediction = super().predict(log, warmup)
+        if self.evidence and self.evidence.sensor_noise and not log.labels.output.matches("force"):
+            errors = np.nan_to_num(prediction - log.output)
+            if errors @ errors > len(log) * np.nanvar(log.output):
+                raise LogError(
+                    f"This model was fitted through mechanics, so it predicts the force, which "
+                    f"{log.source} does not hold. To predict its sensors, use "
+                    "mechanics.simulate(model.simulate(commands))."
+                )
+        return prediction
 
     def resample(self, dt: float) -> Self:
         """Return the same device as a model with period `dt` in seconds."""

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core.arrays import Range
+from .idling import dead_zone
 
 if TYPE_CHECKING:
     from .model import Actuator
-
-_FLAT = 0.4
-"""A stretch of the curve is flat where its slope is below this share of the average slope."""
 
 
 def features(model: "Actuator") -> tuple[str, ...]:
@@ -32,20 +29,6 @@ def features(model: "Actuator") -> tuple[str, ...]:
         "conditions": any(c.gain or c.offset for c in model.conditions),
     }
     return tuple(name for name, has in present.items() if has)
-
-
-def dead_zone(model: "Actuator") -> Range | None:
-    """Return the flat stretch of the curve at its idle command, or a wide one in its middle."""
-    commands = np.linspace(*model.spline.branch(), 401)
-    changes = np.abs(np.diff(model.curve(commands)))
-    flat = np.concatenate([[False], changes < _FLAT * changes.mean(), [False]])
-    stretches = np.flatnonzero(np.diff(flat)).reshape(-1, 2).tolist()
-    for place, width in ((np.abs(commands).argmin(), 6), (200, 12)):
-        for start, stop in stretches:
-            still = np.median(changes[start:stop]) < 0.3 * _FLAT * changes.mean()
-            if still and stop - start >= width and start - 20 <= place <= stop + 20:
-                return float(commands[start]), float(commands[stop])
-    return None
 
 
 def describe(model: "Actuator") -> dict[str, str]:
@@ -79,8 +62,10 @@ def _curve(model: "Actuator") -> Iterator[tuple[str, str]]:
         yield "turns back", f"in the rest of the logged {logged}, which the inverse avoids"
     zone = dead_zone(model)
     yield "dead zone", _commands(model, *zone) if zone else "none"
+    if model.neutral:
+        yield "neutral", f"{_number(model.neutral, 4)} {model.labels.command.unit}".strip()
 
-    middle = zone or (0.0, 0.0)
+    middle = zone or (model.neutral, model.neutral)
     sides = {"": (middle[1] if middle[0] == low else low, middle[0] if middle[1] == high else high)}
     if min(middle[0] - low, high - middle[1]) > 0.1 * (high - low):
         sides = {" in reverse": (low, middle[0]), " forward": (middle[1], high)}

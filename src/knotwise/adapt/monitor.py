@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.errors import ArgumentError
-from .._model import as_logs, require_one_output
+from .._model import require_one_output
 from ..actuators import Actuator, Prior
 from ..actuators.conditions import condition_effect
 from ..logs import Log
@@ -45,9 +45,9 @@ class Timeline:
 
 def monitor(model: Actuator, log: Log, *, prior: Prior | None = None) -> Timeline:
     """Run the adaptive compensator's observer over `log`, starting from `model`."""
-    if not isinstance(model, Actuator):
-        raise ArgumentError("monitor takes a model from fit_actuator, and then a log.")
-    require_one_output(as_logs([log])[0])
+    if not isinstance(model, Actuator) or not isinstance(log, Log):
+        raise ArgumentError("monitor takes a model from fit_actuator, and then one Log.")
+    require_one_output(log)
     if log.dt and model.dt and log.dt != model.dt:
         model = model.resample(log.dt)
     grid, (low, high) = log.grid(), model.command_range

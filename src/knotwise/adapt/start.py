@@ -52,7 +52,7 @@ def first_state(
     # What the model already missed in its own log is no sign of a change.
     channel["misfit"] = max(2.0 * model.evidence.misfit / half if model.evidence else 0.0, 4e-4)
     channel["resting"] = 1
-    modes = _usual_modes(basis, curve, _idle_command(model, branch))
+    modes = _usual_modes(basis, curve, float(np.clip(model.neutral, *branch)))
     channel["origin"], channel["speed_spread"], channel["roughness"] = curve, 0.35, 0.08
     if prior is not None:
         _use_fleet(channel, modes, prior, model, basis)
@@ -67,7 +67,7 @@ def first_state(
     rivals["law"]["spread"][0, 1:] += 0.7 * corners
     _begin(channels, rivals)
     rows = np.zeros(WINDOW + 2 + int(model.dynamics.latency), ROW)
-    memory = control.new_memory(scaled, limits, branch, slew, approach, 0.0)
+    memory = control.new_memory(scaled, limits, branch, slew, approach, 0.0, model.neutral)
     conditions = np.array([condition.reference for condition in model.conditions])
     return Arrays(channels, rivals, rows, memory, conditions), scaled
 
@@ -129,14 +129,6 @@ def _spreads(model: Actuator, basis: Basis, half: float) -> Array:
     spreads += np.maximum(outside, 0.0) / (basis.high - basis.low)
     speed = 0.5 if model.is_static else model.evidence.lag_spread
     return np.append(min(speed, 0.5) + 0.005, np.minimum(spreads, 0.3) + 0.0005)
-
-
-def _idle_command(model: Actuator, branch: Range) -> float:
-    """Return the command about which gains change: zero, or else one that gives least output."""
-    if branch[0] <= 0.0 <= branch[1]:
-        return 0.0
-    # A pulse of 1,000 to 2,000 µs may idle at either end, or in the middle.
-    return min((*branch, sum(branch) / 2.0), key=lambda command: abs(float(model.curve(command))))
 
 
 def _usual_modes(basis: Basis, curve: Array, idle: float) -> Array:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ..logs import Log
     from ..physics.motion import Motion
 
+_USUAL_NAMES = {"command": {"force", "torque"}, "output": {"position", "pos", "angle"}}
+
 
 class FrictionLaw(StrEnum):
     """The choices of `fit_motion`, which is too slow to import for `--help`."""
@@ -65,6 +67,7 @@ def motion(
 
         return fit_motion(fitted, inertia=inertia, **laws)
 
+    reader = reader.with_usual_columns(logs[0], _USUAL_NAMES, {"measured", "motor", "n", "m"})
     outcome = learn(fit, reader, logs, test, save, report)
     outcome.show(facts(outcome.model), _figures(outcome.model), json)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from .._core.errors import ArgumentError
 from . import options
 from .messages import say
-from .progress import logger
+from .progress import logger, working
 
 if TYPE_CHECKING:
     from .._model import Model
@@ -82,14 +82,38 @@ class Reader:
         reader, clock = self.naming(model.labels), model.labels.time
         if self.output is None and hasattr(model, "output_labels"):
             reader = replace(reader, output=[str(label) for label in model.output_labels])
-        if clock is None or self.time is not None or self.dt is not None:
-            return reader.read(path)
+        timed = clock is not None and self.time is None and self.dt is None
         try:
-            return replace(reader, time=str(clock)).read(path)
+            return (replace(reader, time=str(clock)) if timed else reader).read(path)
         except MissingColumnError as error:
-            if error.role != "time":
+            # A model from arrays has no columns to name, so they are inferred as for a fit.
+            if (model.labels.command.name, model.labels.output.name) == ("command", "output"):
+                return replace(reader, command=self.command, output=self.output).read(path)
+            if not timed or error.role != "time":
                 raise
         return reader.read(path)
+
+    def with_usual_columns(self, path: Path, names: dict[str, set[str]], fillers: set[str]) -> Self:
+        """Name each role that no option does, where one heading is among its `names`.
+
+        A heading may also hold any of the `fillers`.
+        """
+        if self.command and self.output:
+            return self
+        with working():
+            from ..logs.formats.sources import open_table
+            from ..logs.tables.units import words_of
+
+            with open_table(path, self.sheet, self.encoding, self.decimal) as table:
+                labels = [column.label for column in table.columns]
+        words = {str(label): set(words_of(label.name.rpartition(".")[2])) for label in labels}
+        found: dict[str, Any] = {}
+        for role, usual in names.items():
+            headings = [h for h, own in words.items() if own & usual and own <= usual | fillers]
+            if len(headings) == 1 and not getattr(self, role):
+                say(f"{path}: Took {headings[0]} as the {role}.", "yellow")
+                found[role] = headings if role == "output" else headings[0]
+        return replace(self, **found)
 
     def naming(self, labels: "Labels", *others: "Labels") -> Self:
         """Return a reader that takes from `labels` each signal that no option names.

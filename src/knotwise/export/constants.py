@@ -62,8 +62,9 @@ def parts(memory: Array, zero: Zeros) -> dict[str, bool]:
 def landmarks(model: Actuator, branch: Range, zero: Zeros) -> tuple[Array, Array]:
     """Return the least, idle and greatest values on `branch`, and the commands that give them."""
     least, most = sorted(model.spline(branch))
-    values = np.array([least, model.spline(np.clip(0.0, *branch)), most])
-    return values - zero.output, model.spline.inverse(values, branch) - zero.command
+    values = np.array([least, model.spline(np.clip(model.neutral, *branch)), most])
+    commands = model.spline.inverse(values, branch, near=model.neutral)
+    return values - zero.output, commands - zero.command
 
 
 def constants(

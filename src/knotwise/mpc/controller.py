@@ -62,8 +62,8 @@ class PredictiveController:
         self,
         model: Actuator,
         mechanics: Mechanics,
-        *,
         track: ArrayLike,
+        *,
         effort_weight: float = 0.01,
         limits: Sequence[tuple[ArrayLike, float | None, float | None]] = (),
         horizon: int | None = None,
@@ -195,7 +195,7 @@ class PredictiveController:
         scales = np.abs(sensors).max(axis=1, initial=1e-300)
         # The drive is taken to be idle unless the readings need another to hold them.
         rows = np.vstack([sensors / scales[:, None], 1e-3 * balance, 1e-7 * idle])
-        held = np.nan_to_num(self._memory[control.COMMAND])
+        held = np.nan_to_num(self._memory[control.COMMAND], nan=self.model.neutral)
         rest = float(self.model.curve(np.clip(held, *self.command_limits)))
         wanted = np.concatenate([readings[seen] / scales, np.zeros(size), [1e-7 * rest]])
         self._estimate[:size] = (units * np.linalg.lstsq(rows, wanted)[0])[:size]

@@ -73,6 +73,8 @@ def read_map(yaml_path: PathLike) -> Occupancy:
 
 def map_and_image(path: Path) -> tuple[Occupancy, Path]:
     """Return the map at `path`, and the path of its image."""
+    if path.suffix.lower() in (".pgm", ".png", ".bmp"):
+        raise FileError(f"{path} is a map's image. Give the YAML file that was saved with it.")
     header = read_yaml(path, _Header, _KEYS)
     image = named_in(path, header.image)
     shades, opaque = _pixels(image, path)

@@ -39,6 +39,8 @@ class _Shape(msgspec.Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         _require_one(disc=self.disc, box=self.box, polygon=self.polygon)
+        if self.box and not all(low < high for low, high in self.box):
+            raise ValueError("A box is [[x low, x high], [y low, y high]], and not two corners")
 
     def region(self) -> Region:
         return Region.box(*self.box) if self.box else Region.of(self.disc or self.polygon)

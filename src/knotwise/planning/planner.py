@@ -55,9 +55,9 @@ class Route:
 
 def plan(
     tasks: Task | Sequence[Task],
-    *,
     start: ArrayLike,
     goal: ArrayLike,
+    *,
     obstacles: Any = (),
     clearance: float = 0.0,
     turning_radius: float | None = None,

@@ -43,17 +43,21 @@ class Spline:
         return values[()]
 
     def inverse(
-        self, values: ArrayLike, limits: Range | None = None, clip: Range = UNBOUNDED
+        self,
+        values: ArrayLike,
+        limits: Range | None = None,
+        clip: Range = UNBOUNDED,
+        near: float = 0.0,
     ) -> Array:
         """Return the points on `branch(limits)` where the clipped function is nearest `values`.
 
-        Where several points tie, as in a dead zone or on a plateau, the one nearest zero wins.
+        Where several points tie, as in a dead zone or on a plateau, the one nearest `near` wins.
         """
         values = as_array(values, "values")
         points, guide = np.empty(values.shape), np.empty(min(max(values.size // 8, 128), 4096))
-        invert(
-            self.table, values.reshape(-1), *self.branch(limits), *clip, guide, points.reshape(-1)
-        )
+        low, high = self.branch(limits)
+        stretch = min(max(float(near), low), high), low, high
+        invert(self.table, values.reshape(-1), *stretch, *clip, guide, points.reshape(-1))
         return points[()]
 
     def branch(self, limits: Range | None = None) -> Range:

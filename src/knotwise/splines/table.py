@@ -75,13 +75,13 @@ def evaluate(table: Array, points: Array, floor: float, ceiling: float, values: 
 
 @kernel
 def point_for(
-    table: Array, value: float, low: float, high: float, floor: float, ceiling: float
+    table: Array, value: float, near: float, low: float, high: float, floor: float, ceiling: float
 ) -> float:
-    """Return the point nearest zero in [low, high] where the clipped function is nearest `value`.
+    """Return the point in [low, high] where the clipped function is nearest `value`.
 
-    The function must be monotone from `low` to `high`, in either direction.
+    The function must be monotone from `low` to `high`, in either direction. Of equal points, the
+    one nearest `near` wins, which must lie between those too.
     """
-    near = min(max(0.0, low), high)
     at_near, at_low, at_high = value_at(table, near), value_at(table, low), value_at(table, high)
     value = min(max(value, min(at_low, at_high)), max(at_low, at_high))
     value = min(max(value, floor), ceiling)
@@ -120,6 +120,7 @@ def point_for(
 def invert(
     table: Array,
     values: Array,
+    near: float,
     low: float,
     high: float,
     floor: float,
@@ -134,7 +135,7 @@ def invert(
     guided = values.size > 2 * (guide.size - 1) and least < most
     step = (most - least) / (guide.size - 1)
     for entry in range(guide.size if guided else 0):
-        guide[entry] = point_for(table, least + entry * step, low, high, floor, ceiling)
+        guide[entry] = point_for(table, least + entry * step, near, low, high, floor, ceiling)
     for index in range(values.size):
         value = values[index]
         place = (value - least) / step
@@ -151,5 +152,5 @@ def invert(
                 points[index] = min(max(table[ORIGIN] + (row - 2 + t) / table[DENSITY], low), high)
                 continue
         points[index] = (
-            point_for(table, value, low, high, floor, ceiling) if value == value else value
+            point_for(table, value, near, low, high, floor, ceiling) if value == value else value
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Range
 from ...actuators import Actuator
-from ...actuators.summary import dead_zone
+from ...actuators.idling import dead_zone
 from ..text import quantity
 
 _CELLS, _READINGS = 50, 2
@@ -48,7 +48,7 @@ def change(old: Actuator, new: Actuator, commands: Array) -> Change:
     varied = np.ptp(before) > 0.1 * span
     gain = float(np.polyfit(before - before.mean(), after, 1)[0]) if varied else 1.0
     gain = gain if abs(gain - 1.0) > _GAIN else 1.0
-    idle = old.curve(np.clip(0.0, *old.command_range))
+    idle = old.curve(np.clip(old.neutral, *old.command_range))
     rest = after - idle - gain * (before - idle)
     offset, shape = float(rest.mean()), float(rest.std())
     speeds = old.time_constant, new.time_constant

@@ -37,7 +37,7 @@ def next_commands(
     They minimise the expected squared error of the fitted model on random commands, given `prior`
     and what `log` already shows. Record one more row after the last, to see its effect. Commands
     stay inside `command_limits`, by default the fleet's range, and change by at most `slew` a
-    row, starting from the log's last command or else from the one nearest zero.
+    row, starting from the log's last command or else from the neutral one.
     """
     if not isinstance(prior, Prior):
         raise ArgumentError("prior must come from learn_prior or load.")
@@ -48,11 +48,11 @@ def next_commands(
     low, high = ((limit - origin) / (end - origin) for limit in limits)
     if low < -0.05 or high > 1.05:
         raise ArgumentError(f"command_limits must lie inside the fleet's {origin:g} to {end:g}.")
-    last = log.command[-1] if log else np.clip(0.0, *limits)
+    last = log.command[-1] if log else np.clip(prior.typical.neutral, *limits)
     if slew and abs(last - np.clip(last, *limits)) > slew:
         raise ArgumentError(f"The last command, {last:g}, is over one slew outside command_limits.")
     pace = pace_of(slew, limits[1] - limits[0]) / (end - origin)
-    idle = min(max(-origin / (end - origin), low), high)
+    idle = min(max((prior.typical.neutral - origin) / (end - origin), low), high)
     planner = _Planner(prior, log, (low, high), pace if slew else math.inf, idle)
     return np.asarray(np.clip(origin + (end - origin) * planner.plan(rows), *limits))
 
