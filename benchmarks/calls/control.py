@@ -165,7 +165,7 @@ def predictive(steps):
 def _swimmer():
     import gymnasium
 
-    return gymnasium.make("Swimmer-v5")
+    return gymnasium.make("Swimmer-v5", max_episode_steps=100)
 
 
 def _thrusters():
@@ -178,8 +178,9 @@ def _stroke(observations):
 
 
 def _swim(env, steps, act=_stroke):
-    observation, _ = env.reset(seed=0)
-    for _ in range(steps):
+    for step in range(steps):
+        if step % 100 == 0:
+            observation, _ = env.reset(seed=step)
         observation = env.step(act(observation))[0]
 
 
@@ -197,7 +198,7 @@ def transfer(steps):
 
 
 @case(
-    "`transfer_policy`, refining", 2000, "transitions", yardstick="the simulator and policy alone"
+    "`transfer_policy`, refining", 4000, "transitions", yardstick="the simulator and policy alone"
 )
 def refine(transitions):
     how = {"make_env": _swimmer, "transitions": transitions}

@@ -204,5 +204,5 @@ def test_c_idles_at_the_neutral_pulse_of_a_reversible_drive():
     model = kw.Actuator(spline, Dynamics.from_poles(0.7), dt=0.01)
     text = kw.export.to_c(model, "unit", double=True).files["unit.c"]
     origin = float(re.search(r"#define COMMAND_ZERO +([\d.]+)", text)[1])
-    positions = re.search(r"const branch \w+ = {\s*{.*},\s*{(.*)} }", text)[1]
+    positions = re.search(r"const branch \w+ = {\s*{.*},\s*{(.*) }}", text)[1]
     assert_allclose(np.array(positions.split(","), float) + origin, [1100, 1500, 1900])

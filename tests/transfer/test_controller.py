@@ -253,7 +253,7 @@ def test_a_missing_reading_or_none_at_all_runs_on_the_model(slider):
         (lambda x: x, None, {"calibrate": 10**5}, "to 10,000"),
         (lambda x: x, None, {"seed": -1}, "seed must be"),
         (lambda x: x, None, {"effort_weight": "much"}, "finite number"),
-        (lambda x: x, None, {"critic": 3}, "must be functions"),
+        (lambda x: x, None, {"critic": 3}, "must be a function"),
         (lambda x: x, None, {"context": "shared"}, "needs a prior"),
         (lambda x: x, None, {"method": "ppo"}, "method must be"),
         (lambda x: x, None, {"method": "sac"}, "needs make_env"),

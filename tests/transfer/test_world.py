@@ -5,6 +5,8 @@ from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_allclose, assert_array_equal
 
 import knotwise as kw
+from knotwise.actuators import Dynamics
+from knotwise.splines import Basis, Spline
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,3 +50,12 @@ def test_mistakes_are_named(slider):
         kw.with_actuators(slider.make_env())
     with pytest.raises(kw.ArgumentError, match="2 finite commands"):
         kw.with_actuators(slider.make_env(), slider.models).step([0.0, np.nan])
+
+
+def test_pulses_rest_at_neutral_cost_nothing_there_and_follow_the_environments_period():
+    spline = Spline(Basis(1000, 2000, 2, 1), [-2, 0, 2])
+    model = kw.Actuator(spline, Dynamics.from_poles(0.9), dt=0.005)
+    env = kw.with_actuators(gymnasium.make("Pendulum-v1"), [model], effort_weight=1.0)
+    assert env.reset(seed=0)[1]["forces"] == 0
+    assert env.step([1500])[1] > -20
+    assert env.step([2000])[4]["forces"] == pytest.approx(2 * (1 - 0.9**10))

@@ -36,7 +36,15 @@ class Agent:
     def actions(self, observations: Array) -> Array:
         """Return the policy's actions, one row for each observation."""
         single = len(observations) == 1
-        answer = self.policy(observations[0] if single else observations)
+        try:
+            answer = self.policy(observations[0] if single else observations)
+        except (ValueError, TypeError, IndexError) as error:
+            if single:
+                raise
+            raise ArgumentError(
+                f"The policy failed on a batch of shape {observations.shape} ({error}). Refinement "
+                "and look-ahead need a policy that takes a row for each observation."
+            ) from error
         actions = as_array(answer, "What the policy returns, which must be its actions alone,")
         if actions.size != len(observations) * self.channels:
             raise ArgumentError(

@@ -35,7 +35,7 @@ def drawn_robots(
 
     def seen(device: Actuator) -> Actuator:
         commands = calibration_commands([device], TRANSITIONS, rng)[:, 0]
-        idle = np.clip(0.0, *device.command_range)
+        idle = np.clip(device.neutral, *device.command_range)
         readings = device.simulate(np.concatenate([[idle], commands, [idle]]))[1:]
         return calibrated(
             device, commands, readings + rng.normal(0.0, prior.noise, len(readings)), prior

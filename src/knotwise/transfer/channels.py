@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +26,17 @@ def as_models(models: Any) -> tuple[Actuator, ...]:
     return listed
 
 
+def period_of(env: Any) -> float | None:
+    """Return the seconds in a step of `env`, if it has a `dt` as MuJoCo's robots do."""
+    dt = getattr(env.unwrapped, "dt", None)
+    return float(dt) if isinstance(dt, int | float) and dt > 0.0 else None
+
+
+def at_period(models: Sequence[Actuator], dt: float | None) -> list[Actuator]:
+    """Return `models` at the period `dt`, wherever both that and their own are known."""
+    return [m.resample(dt) if dt and m.dt and not math.isclose(m.dt, dt) else m for m in models]
+
+
 @dataclass(frozen=True)
 class Reach:
     """What the actuators of some robots can do in one step."""
@@ -39,12 +50,13 @@ class Reach:
         return (self.reach[..., 1] - self.reach[..., 0]) / 2.0
 
     def feasible(self, requests: Array, measured: Array) -> Array:
-        """Return the nearest to `requests` that one step can give, with a margin for noise."""
-        least, most, share = self.reach[..., 0], self.reach[..., 1], self.reach[..., 2]
-        margin, kept = 0.005 * (most - least), np.where(np.isfinite(measured), 1.0 - share, 0.0)
-        now = np.where(kept > 0.0, measured, 0.0)
-        low, high = least + kept * (now - least) - margin, most + kept * (now - most) + margin
-        return np.asarray(np.minimum(np.maximum(requests, low), high))
+        """Return the nearest to `requests` that one step can give, with a margin for noise.
+
+        `requests` has the shape of `measured`, or holds several of that shape.
+        """
+        nearest = requests.copy()
+        _within_reach(self.reach.reshape(-1), measured.ravel(), nearest.reshape(-1, measured.size))
+        return nearest
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,7 @@ class Channels(Reach):
     """One compensator's memory for each robot and channel. Indexing by robots makes a copy."""
 
     memories: Array
+    neutrals: Array
 
     @classmethod
     def of(cls, robots: Sequence[Sequence[Actuator]]) -> Self:
@@ -65,19 +78,28 @@ class Channels(Reach):
         memories = [
             [np.pad(memory, (0, width - len(memory))) for memory, _ in row] for row in parts
         ]
-        return cls(np.array([[reach for _, reach in row] for row in parts]), np.array(memories))
+        neutrals = np.array([[model.neutral for model in models] for models in robots])
+        reach = np.array([[reach for _, reach in row] for row in parts])
+        return cls(reach, np.array(memories), neutrals)
 
     def __getitem__(self, robots: Any) -> Self:
-        return replace(self, memories=self.memories[robots].copy(), reach=self.reach[robots].copy())
+        return type(self)(
+            *(part[robots].copy() for part in (self.reach, self.memories, self.neutrals))
+        )
 
     def __setitem__(self, robots: Any, source: Self) -> None:
         self.memories[robots], self.reach[robots] = source.memories, source.reach
+        self.neutrals[robots] = source.neutrals
 
     def compensate(self, requests: Array, measured: Array) -> Array:
         """Return the commands for `requests`, as each channel's compensator would."""
         commands = np.empty(requests.shape)
         _compensate(self.memories, requests, measured, commands)
         return commands
+
+    def effort(self, commands: Array) -> Array:
+        """Return each robot's sum of squared `commands`, which count from their neutral ones."""
+        return np.asarray(((commands - self.neutrals) ** 2).sum(axis=1))
 
     def actuate(self, commands: Array | None = None) -> Array:
         """Run the channels as devices, and return their forces after `commands`, or as they are."""
@@ -94,6 +116,17 @@ def _reach(model: Actuator) -> tuple[float, float, float]:
     # With momentum or dead time, the present reading does not bound the next.
     plain = lag.momentum == 0.0 and lag.latency <= 1.0
     return least, most, min(max(lag.rise, lag.fall), 1.0) if plain else 1.0
+
+
+@kernel
+def _within_reach(reach: Array, measured: Array, requests: Array) -> None:
+    for channel in range(measured.size):
+        low, high, kept = reach[3 * channel], reach[3 * channel + 1], 1.0 - reach[3 * channel + 2]
+        margin, now = 0.005 * (high - low), measured[channel]
+        if math.isfinite(now):
+            low, high = low + kept * (now - low), high + kept * (now - high)
+        for trial in range(len(requests)):
+            requests[trial, channel] = clip(requests[trial, channel], low - margin, high + margin)
 
 
 @kernel

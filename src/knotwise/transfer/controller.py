@@ -16,13 +16,13 @@ from ..actuators import Actuator, Prior
 from ..adapt import AdaptiveCompensator
 from .agent import Agent, Critic, Policy, as_effort_weight
 from .calibration import calibrated, calibration_commands, drawn_robots
-from .channels import Channels, as_models
+from .channels import Channels, as_models, at_period, period_of
 from .context import Context, check_context, describe
 from .lookahead import Lookahead, SetState, set_mujoco_state
 from .refinement import Method, refine
 from .residual import Residual
 from .search import Search
-from .simulation import MakeEnv, Robots
+from .simulation import MakeEnv, Robots, checked_env
 
 _DRAWN_ROBOTS = 64
 MAX_TRANSITIONS, MAX_LOOKAHEAD, MAX_CALIBRATE, MAX_SEED = 10**8, 100, 10**4, 2**53
@@ -119,7 +119,7 @@ class PolicyController:
         agent, inverse, readings = self.agent, self._inverse, forces[None]
         actions = agent.actions(seen[None])
         request = inverse.feasible(actions, readings)
-        self.unmet += (request != actions)[0]
+        self.unmet += request[0] != actions[0]
         if agent.residual:
             inputs = agent.inputs(seen.reshape(1, -1), readings, actions, self.context)
             if inputs.shape[1] != agent.residual.sizes()[0]:
@@ -212,8 +212,9 @@ def transfer_policy(
     lookahead = as_count(lookahead, "lookahead", MAX_LOOKAHEAD, 0)
     calibrate = as_count(calibrate, "calibrate", MAX_CALIBRATE, 0)
     seed = as_count(seed, "seed", MAX_SEED, 0)
-    if not callable(policy) or not all(f is None or callable(f) for f in (make_env, critic)):
-        raise ArgumentError("policy, critic and make_env must be functions.")
+    for name, given in {"policy": policy, "critic": critic, "make_env": make_env}.items():
+        if not callable(given) and (given is not None or name == "policy"):
+            raise ArgumentError(f"{name} must be a function, not a {type(given).__name__}.")
     if 0 < calibrate < 6:
         raise ArgumentError(f"calibrate must be 0 or at least 6, not {calibrate}.")
     if (transitions or lookahead) and make_env is None:
@@ -232,12 +233,17 @@ def transfer_policy(
 
     channels, used = len(transfer.models), 0
     agent = Agent(policy, critic, channels, as_effort_weight(effort_weight), transfer.residual)
+    if make_env:
+        with checked_env(make_env, channels) as env:
+            dt = period_of(env)
+        transfer = transfer.with_models(at_period(transfer.models, dt))
     if make_env and transitions:
         devices = fitted = [list(transfer.models)]
         if transfer.prior:
             devices, fitted = drawn_robots(
                 transfer.prior, _DRAWN_ROBOTS, channels, np.random.default_rng([seed, 3])
             )
+            devices, fitted = ([at_period(m, dt) for m in side] for side in (devices, fitted))
         robots = Robots(
             Channels.of(devices),
             Channels.of(fitted),

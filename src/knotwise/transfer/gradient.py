@@ -24,7 +24,7 @@ from .simulation import Robots
 
 ROUNDS, LARGEST_ROUND = 4, 2_000_000
 """The rounds that are remembered, and the numbers in a round's inputs past which there are more."""
-PER_STEP, FEWEST_STEPS, FINISH = 60, 40, 4
+PER_STEP, FEWEST_STEPS, FINISH = 30, 40, 4
 """The new transitions that earn a step of training; a round's least steps; and how many times as
 long the last round trains."""
 PAIRS, RIVALS = 16, 4

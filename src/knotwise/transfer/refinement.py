@@ -63,6 +63,8 @@ def refine(
         candidates += checkpoints.values()
         gains = [trial.returns(candidate, steps)[0] - baseline for candidate in candidates]
         scores = [0.0, *map(supported_gain, gains)]
+        if max(scores) <= 0.0:
+            logging.getLogger("knotwise").warning("No correction clearly beat the plain inverse.")
         return [plain, *candidates][int(np.argmax(scores))], trained + trial.used
     finally:
         for env in envs:

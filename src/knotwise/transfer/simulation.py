@@ -75,7 +75,7 @@ class Batch:
         """Step the living robots. Returns their rewards, and which have run out of time."""
         commands = self.inverse.compensate(requests, self.devices.actuate())
         forces = self.devices.actuate(commands)
-        rewards = -effort_weight * (commands**2).sum(axis=1) * self.alive
+        rewards = -effort_weight * self.devices.effort(commands) * self.alive
         late = np.zeros(len(self.envs))
         for index in np.flatnonzero(self.alive).tolist():
             self.observations[index], reward, over, late[index], _ = self.envs[index].step(

@@ -11,7 +11,7 @@ from .._core.arrays import as_array
 from .._core.errors import ArgumentError
 from ..actuators import Actuator, Prior
 from .agent import as_effort_weight
-from .channels import Channels, as_models
+from .channels import Channels, as_models, at_period, period_of
 from .context import Context, check_context, describe
 
 
@@ -59,7 +59,7 @@ class Actuated(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCons
             self.observation_space = spaces.Box(-np.inf, np.inf, (size,), np.float64)
 
     def _use(self, models: Sequence[Actuator]) -> None:
-        self.models = list(models)
+        self.models = at_period(models, period_of(self.env))
         """The actuators of this episode."""
         self._fresh = Channels.of([self.models])
         self._devices = self._fresh[[0]]
@@ -87,7 +87,9 @@ class Actuated(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordCons
         forces = np.clip(forces, self._inner.low, self._inner.high).astype(self._inner.dtype)
         observation, reward, over, late, info = self.env.step(forces)
         observation, info = self._shown(observation, info)
-        reward = float(reward) - self._effort_weight * float(commands @ commands)
+        reward = float(reward) - self._effort_weight * float(
+            self._devices.effort(commands[None])[0]
+        )
         return observation, reward, over, late, info
 
     def _shown(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
