@@ -127,6 +127,26 @@ def test_noise_in_a_term_does_not_shrink_its_weight():
     assert_allclose(model.weights, 2, rtol=0.01)
 
 
+def test_an_offset_in_a_term_does_not_change_the_fit():
+    rng = np.random.default_rng(0)
+    inputs, terms = rng.normal(size=600), rng.normal(size=(600, 2, 3))
+    outputs = lfilter([0.25, 0.75], 1, terms @ [2, -1, 0.5], axis=0) + rng.normal(0, 0.01, (600, 2))
+    plain, shifted = (
+        kw.fit_history(kw.Record(inputs, outputs, terms=given)).simulate(inputs, terms=given)
+        for given in (terms, terms + 1e6 * np.array([[1, 0, 0], [-1, 1, 0]]))
+    )
+    assert_allclose(shifted, plain, atol=1e-6)
+
+
+def test_a_late_effect_is_found_past_windows_that_do_not_help():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(3000, 2))
+    late = lfilter(np.r_[np.zeros(30), np.hanning(30)], 1, inputs[:, 1] ** 2) / 100
+    model = kw.fit_history(kw.Record(inputs, inputs[:, 0] + late + rng.normal(0, 0.01, 3000)))
+    assert model.window == 64
+    assert model.validation < 0.5 * late.std()
+
+
 def test_the_fit_finds_the_window_and_the_maps_in_any_units():
     inputs, outputs = plant(0)
     outputs[50:60, 0] = np.nan

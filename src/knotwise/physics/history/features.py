@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import eigh
 
 from ..._core.arrays import Array
@@ -31,6 +32,8 @@ def filtered(columns: Array, filters: Array) -> Array:
     taps = filters.T.reshape(*filters.T.shape, *[1] * (columns.ndim - 1))
     if not columns.size:
         return np.zeros((len(columns) - len(taps) + 1, len(filters), *columns.shape[1:]))
+    if np.array_equal(filters, np.eye(len(taps))):
+        return np.moveaxis(sliding_window_view(columns, len(taps), axis=0)[..., ::-1], -1, 1)
     from scipy.signal import fftconvolve  # Slow to import, and `load` does not need it.
 
     return np.asarray(fftconvolve(columns[:, None], taps, "valid", axes=0))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import NamedTuple
 
@@ -25,6 +25,12 @@ _PENALTIES = (math.inf, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
 _WORTH = 0.98
 """A longer window or a weaker penalty must bring the held-out squares down to this share."""
 _FEWEST_ROWS = 16
+_PATIENCE, _EXACT = 3, 1e-12
+_ALWAYS_TRIED, _FEWEST_FOR_HINT = 4, 2048
+_PROMISE, _HINT_PENALTIES = 0.997, (3.0, 0.1, 1e-3)
+"""A longer window is tried if a rough fit to the errors brings their squares down to this share."""
+_BLOCK, _BLOCKS_IN_FOLD = 512, 4
+"""The excerpt that the rough fit sees."""
 
 
 @one_thread
@@ -56,10 +62,14 @@ def fit_history(records: Records, *, links: int = 0, window: int | None = None) 
     # The widest comes first and so wins ties, since it leaves the least noise in the terms.
     widths = [width for width in _WINDOWS[::-1] if width <= windows[-1] and problem.terms.size]
     balances = {width: balanced_weights(problem, width, folds) for width in widths}
-    trials = (_Trial(problem, length, tested, folds, balances) for length in windows)
-    return reduce(
-        lambda best, trial: trial if trial.squares < _WORTH * best.squares else best, trials
-    ).model()
+    best = _Trial(problem, windows[0], tested, folds, balances, _SIMPLEST)
+    # A longer smoother can reveal terms that no shorter one did, and few rows give no clear hint.
+    try_all = problem.terms.size > 0 or problem.inputs.size < _FEWEST_FOR_HINT
+    for length in windows[1:]:
+        if try_all or length <= max(_ALWAYS_TRIED, 2 * best.window) or best.gains_from(length):
+            trial = _Trial(problem, length, tested, folds, balances, best.setting)
+            best = trial if trial.squares < _WORTH * best.squares else best
+    return best.model()
 
 
 class _Setting(NamedTuple):
@@ -67,6 +77,9 @@ class _Setting(NamedTuple):
     bends: float
     balance: int | None
     """The width of the balance that gives the terms' weights, or None to fit them to predict."""
+
+
+_SIMPLEST = _Setting(math.inf, math.inf, None)
 
 
 class _Trial:
@@ -79,8 +92,10 @@ class _Trial:
         tested: Mask,
         folds: Indices,
         balances: dict[int, list[Array]],
+        near: _Setting,
     ) -> None:
-        self.problem, self.filters, self.balances = problem, filter_bank(window), balances
+        self.problem, self.window, self.balances = problem, window, balances
+        self.filters = filter_bank(window)
         self.usable, self.tested, self.folds = problem.usable(window), tested, folds
         self.tests, shares = [], []
         for fold in range(folds.max() + 1):
@@ -93,7 +108,7 @@ class _Trial:
         # A smooth start keeps noisy terms from being dismissed before the smoother is found.
         self.start = np.asarray(np.linalg.lstsq(self.filters.T, bump(window))[0])
         self.tried: dict[_Setting, float] = {}
-        self.setting = self._search()
+        self.setting = self._search(near)
         self.squares = self._squares(self.setting)
 
     def _solve(self, fold: int, setting: _Setting) -> Solution:
@@ -106,39 +121,83 @@ class _Trial:
         if setting not in self.tried:
             total = sum(test.squares(self._solve(k, setting)) for k, test in enumerate(self.tests))
             # Rounding must not decide between exact fits.
-            self.tried[setting] = max(total, 1e-12 * self.tested.sum())
+            self.tried[setting] = max(total, _EXACT * self.tested.sum())
         return self.tried[setting]
 
-    def _pick(self, options: Sequence[_Setting], patience: float = math.inf) -> _Setting:
-        """Return the best of `options`, simplest first, giving up after `patience` worse ones."""
-        best, misses = options[0], 0
-        for option in options[1:]:
-            if self._squares(option) < _WORTH * self._squares(best):
-                best = option
-            misses = misses + 1 if self._squares(option) > self._squares(best) else 0
-            if misses >= patience:
-                break
-        return best
+    def _pick(self, options: Sequence[_Setting]) -> _Setting:
+        """Return the best of `options`, of which the simplest come first."""
+        return reduce(
+            lambda best, new: new if self._squares(new) < _WORTH * self._squares(best) else best,
+            options,
+        )
 
-    def _search(self) -> _Setting:
-        """Choose the balance and the two penalties in turn, twice over."""
-        best = _Setting(math.inf, math.inf, None)
+    def _walk(self, options: Sequence[_Setting], start: _Setting) -> _Setting:
+        """Pick among those `options` around `start` that could be better or as good."""
+        first = last = options.index(start)
+        least, misses = self._squares(start), 0
+        # Columns that are left out may only show their worth under a much weaker penalty.
+        while last + 1 < len(options) and misses < (1 if first else _PATIENCE):
+            squares = self._squares(options[last := last + 1])
+            gained = squares < (_PROMISE if first else 1.0) * least
+            least, misses = min(least, squares), 0 if gained else misses + 1
+        while first and _WORTH * self._squares(options[first]) <= least:
+            least = min(least, self._squares(options[first := first - 1]))
+        return self._pick(options[first : last + 1])
+
+    def _search(self, best: _Setting) -> _Setting:
+        """Choose the balance and the two penalties in turn, twice over, starting from `best`."""
         for _ in range(2):
             best = self._pick([best._replace(balance=width) for width in (*self.balances, None)])
-            best = self._pick([best._replace(lines=penalty) for penalty in _PENALTIES], 3)
-            best = self._pick([best._replace(bends=penalty) for penalty in _PENALTIES], 3)
+            best = self._walk([best._replace(lines=penalty) for penalty in _PENALTIES], best)
+            best = self._walk([best._replace(bends=penalty) for penalty in _PENALTIES], best)
         return best
+
+    def gains_from(self, window: int) -> bool:
+        """Tell whether the rows of a longer `window` predict any of the held-out errors."""
+        problem, filters = self.problem.remainder(self._errors), filter_bank(window)
+        tests = [problem.normals(filters, rows) for rows in self._excerpts]
+        total, count = reduce(add, tests), sum(rows.sum() for rows in self._excerpts)
+        trains = [total - test for test in tests]
+
+        def squares(penalty: float) -> float:
+            ridge, pairs = (
+                count * problem.penalties(filters, penalty, penalty),
+                zip(tests, trains, strict=True),
+            )
+            return sum(test.squares(train.solve(ridge, np.ones(1))) for test, train in pairs)
+
+        plain = squares(math.inf)
+        return plain > _EXACT * count and any(
+            squares(p) < _PROMISE * plain for p in _HINT_PENALTIES
+        )
+
+    @cached_property
+    def _errors(self) -> Array:
+        """The errors of the tested rows while each was held out, over the outputs' spreads."""
+        problem, errors = self.problem, np.zeros(self.problem.outputs.shape)
+        for fold in range(len(self.tests)):
+            model = problem.model(self.filters, self._solve(fold, self.setting), problem.spread)
+            rows = self.tested & (self.folds == fold)
+            errors[rows] = model.errors(problem.records, 0)[rows] / problem.spread
+        return errors
+
+    @cached_property
+    def _excerpts(self) -> list[Mask]:
+        """For each fold, blocks of rows that run from the worst fitted to the best."""
+        excerpts, squares = [], np.sum(self._errors**2, axis=1)
+        for fold in range(len(self.tests)):
+            rows = np.flatnonzero(self.tested & (self.folds == fold))
+            blocks = np.arange(len(rows)) // _BLOCK
+            order = np.argsort(-np.bincount(blocks, squares[rows]))
+            chosen = order[np.arange(_BLOCKS_IN_FOLD) * len(order) // _BLOCKS_IN_FOLD]
+            excerpts.append(np.zeros_like(self.tested))
+            excerpts[-1][rows[np.isin(blocks, chosen)]] = True
+        return excerpts
 
     def model(self) -> History:
         """Return the fit to all rows."""
-        return self.problem.model(self.filters, self._solve(-1, self.setting), self._validation())
-
-    def _validation(self) -> Array:
-        problem, errors = self.problem, []
-        for fold in range(len(self.tests)):
-            model = problem.model(self.filters, self._solve(fold, self.setting), problem.spread)
-            errors.append(model.errors(problem.records, 0)[self.tested & (self.folds == fold)])
-        return np.asarray(np.sqrt(np.mean(np.vstack(errors) ** 2, axis=0)))
+        validation = self.problem.spread * np.sqrt(np.mean(self._errors[self.tested] ** 2, axis=0))
+        return self.problem.model(self.filters, self._solve(-1, self.setting), validation)
 
 
 def _windows(problem: Problem, window: int | None) -> list[int]:

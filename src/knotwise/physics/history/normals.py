@@ -70,7 +70,8 @@ class Normals:
         works on a small Schur complement. The terms' weights may be `held`.
         """
         kept = np.flatnonzero(np.isfinite(penalties))
-        gram = self.maps[np.ix_(kept, kept)] + np.diag(penalties[kept])
+        gram = self.maps.copy() if len(kept) == len(penalties) else self.maps[np.ix_(kept, kept)]
+        gram.flat[:: len(kept) + 1] += penalties[kept]
         lower = cholesky_of(gram, _TROUBLE)
         cross = self.cross[kept].reshape(len(kept), -1)
         half = solve_triangular(lower, cross, lower=True, check_finite=False)

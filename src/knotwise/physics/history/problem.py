@@ -1,6 +1,8 @@
 """Records in units of their own spread, cut into folds, and the way back to a model."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -15,6 +17,8 @@ from .record import Record
 
 _FOLDS = 4
 _CHUNK = 2048
+_SMOOTHEST = 24
+"""The modes that a remainder keeps, over all its inputs."""
 FREE = 1e-9
 
 
@@ -30,7 +34,9 @@ class Problem:
         self.mean = np.nanmean(outputs, axis=0)
         self.outputs = (outputs - self.mean) / self.spread
         terms = np.vstack([_all_terms(record, links) for record in records])
-        self.terms, self.term_sizes = _normalised(terms / self.spread[:, None])
+        # The offsets take each term's mean, which could otherwise drown its variation.
+        self.term_means = terms[0] + np.mean(terms - terms[0], axis=0)
+        self.terms, self.term_sizes = _normalised((terms - self.term_means) / self.spread[:, None])
         mixing = np.vstack([record.mixing for record in records])
         self.mixing, self.channel_sizes = _normalised(mixing / self.spread[:, None])
         self.mixed = bool(mixing.size)
@@ -39,6 +45,13 @@ class Problem:
         self.ages -= MEMORY * bool(links)
         self.read = ~np.isnan(outputs).any(axis=1)
         self.owners = np.repeat(np.arange(len(records)), lengths)
+
+    def remainder(self, errors: Array) -> "Problem":
+        """Return the smaller problem of predicting `errors` from the smoothest few modes."""
+        problem, kept = copy(self), max(2, _SMOOTHEST // len(self.modes.bases))
+        problem.modes = replace(self.modes, shapes=self.modes.shapes[:, :, :kept])
+        problem.outputs = errors
+        return problem
 
     def usable(self, window: int) -> Mask:
         """Tell which rows have all their readings and a whole window behind them."""
@@ -101,13 +114,14 @@ class Problem:
         # A basis and a filter both sum to one, so any map can carry its channel's constant.
         maps[0, 0] += constants[:, None]
         smoother = solution.blend @ filters * bool(len(solution.weights))
+        weights = solution.weights / self.term_sizes
         return History(
             self.modes.bases,
             maps,
             filters,
-            solution.weights / self.term_sizes,
+            weights,
             smoother,
-            offsets + self.mean,
+            offsets + self.mean - smoother.sum() * self.term_means @ weights,
             self.links,
             self.mixed,
             self.records[0].dt,
