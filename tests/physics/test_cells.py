@@ -2,12 +2,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import expm
+from scipy.optimize import lsq_linear
 from scipy.signal import lfilter
 
 import knotwise as kw
 from cells import pybamm_solver
 from knotwise.physics import cells
+from knotwise.physics.cells.bounded import solve_bounded
 from knotwise.physics.cells.parameter_sets import import_pybamm
+from knotwise.physics.cells.problem import Layout
+from knotwise.physics.cells.transport import Transport, load_of
+from knotwise.splines import Basis
 
 
 def drive(seed, charge, rows=1500):
@@ -52,6 +57,50 @@ def test_a_polarisation_that_saturates_is_followed_to_heavier_currents():
 
     cell = kw.fit_cell([saturating(0, -1.0), saturating(1, -1.0)])
     assert cell.score(saturating(2, -2.5)[:500]) < 0.004
+
+
+@pytest.mark.parametrize(
+    ("rows", "gain", "shift"),
+    [
+        (np.r_[0, 7, 30:1500:37], 0.0, 0.0),
+        (np.r_[:4, 600:760], 0.0, 0.01),
+        (np.r_[3, 900:940], 0.0, 65535.0),
+        (np.r_[0, 200:205, 300:1500:91, 1499], 1.0, -1.5),
+        (np.r_[11, 50:1500:53], 1.0, 0.4),
+    ],
+)
+def test_spikes_and_dropouts_change_neither_the_fit_nor_the_start(rows, gain, shift):
+    log, test = drive(0, 1.0), drive(2, 0.9)[:1000]
+    faulty, gapped = log.output.copy(), log.output.copy()
+    faulty[rows], gapped[rows] = gain * faulty[rows] + shift, np.nan
+    cell, clean = (kw.fit_cell(kw.Log(log.command, volts, dt=1.0)) for volts in (faulty, gapped))
+    assert cell.noise == pytest.approx(clean.noise, rel=0.05)
+    assert cell.score(test) == pytest.approx(clean.score(test), abs=5e-4)
+    assert_allclose(*(cell.simulate(log.command, v[:20]) for v in (faulty, gapped)), atol=1e-5)
+
+
+def test_the_design_gives_the_voltages_of_the_cell_at_any_rows():
+    rng, log = np.random.default_rng(0), drive(0, 1.0, 200)
+    lags = [("ohmic", 0.0), ("saturating", 30.0), ("charging", 2.0), ("discharging", 9.0)]
+    layout = Layout(Basis(-0.03, -0.01, 5), Basis(-0.03, -0.01, 3), lags, 2.0)
+    # Equal coefficients at the ends keep the resistances' tails from being clipped at zero.
+    coefficients = np.append(rng.random(8), rng.random((4, 2)).repeat(3, axis=1))
+    transport, time = (40.0, 500.0, 3.0, 9.0, 100.0), np.cumsum(rng.uniform(0.5, 2.0, 200))
+    cell = cells.Cell(*layout.curves(coefficients), Transport(*transport), 0.0, 2.0, 1.0)
+    arguments = np.zeros(3), np.array(transport), layout.wiring.slow_rates
+    rows, design = np.arange(0, 200, 7), np.empty((29, layout.size))
+    layout.fill(design, *load_of(log.command, np.diff(time), *arguments), rows, np.ones(29))
+    assert_allclose(design @ coefficients, cell.simulate(log.command, time=time)[rows], atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_bounded_solver_matches_scipy_from_any_start(seed):
+    rng = np.random.default_rng(seed)
+    design, target = rng.normal(size=(60, 40)).cumsum(axis=1), rng.normal(size=60)
+    lower, upper = rng.choice([-np.inf, -0.1, 0.0], 40), rng.choice([0.05, np.inf], 40)
+    start = np.clip(rng.normal(0.0, 0.1, 40), lower, upper)
+    solved = solve_bounded(design.T @ design, target @ design, lower, upper, start)
+    assert_allclose(solved, lsq_linear(design, target, (lower, upper), "bvls").x, atol=1e-7)
 
 
 def test_current_of_the_wrong_sign_is_refused():

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import compress
 
 from ..._core.threads import one_thread
 from ..._model import Logs, as_pooled_logs, sources
@@ -9,8 +10,10 @@ from .model import Cell
 from .records import Record, as_records, rough_starts
 from .search import Search
 
-_ROUNDS = ((8, 2), (24, 8), (48, 16), (48, 16))
-"""The cells of the open-circuit curve and of each resistance."""
+_ROUNDS = ((8, 2, 2000), (24, 8, 4000), (48, 16, 4000))
+"""The cells of the open-circuit curve and of each resistance, and the readings to search on."""
+_MOST_READINGS = 20_000
+"""Beyond this, every current still drives the model, but only some readings are fitted."""
 
 
 @one_thread
@@ -29,13 +32,13 @@ def fit_cell(logs: Logs) -> Cell:
     records = as_records(listed)
     search = _search(records, sources(listed))
     # Even at a low weight, such a record alone would shape the charges that no other reaches.
-    if len(kept := search.agreeing()) < len(records):
+    if not (agree := search.agreeing()).all():
         logging.getLogger("knotwise").warning(
             "Left out rows of %s, which contradict the others. Check their sign and units. "
             "A score on these logs still counts them.",
-            ", ".join(dict.fromkeys(r.source for r in records if r not in kept)),
+            ", ".join(dict.fromkeys(r.source for r in compress(records, ~agree))),
         )
-        search = _search(kept, sources(listed))
+        search = _search(list(compress(records, agree)), sources(listed))
     periods = [log.dt for log in listed if log.dt]
     labels = replace(listed[0].labels, conditions=())
     return replace(search.cell(), dt=min(periods, default=None), labels=labels)
@@ -43,7 +46,11 @@ def fit_cell(logs: Logs) -> Cell:
 
 def _search(records: list[Record], name: str) -> Search:
     search = Search(records, rough_starts(records, name))
-    for cells in _ROUNDS:
-        search.lay_out(*cells)
+    for curve_cells, resistance_cells, readings in _ROUNDS:
+        search.lay_out(curve_cells, resistance_cells, readings)
+        search.smooth()
         search.descend()
+        search.review()
+    search.lay_out(*_ROUNDS[-1][:2], _MOST_READINGS)
+    search.solve()
     return search

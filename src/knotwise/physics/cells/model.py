@@ -1,21 +1,23 @@
 """A battery cell learned from logs: current in, voltage out."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._core.arrays import Array, Range, as_positive, as_signal
+from ..._core.arrays import Array, Range, as_positive, as_signal, frozen
 from ..._core.errors import ArgumentError
-from ..._model import Conditions, Model
+from ..._model import Conditions, Model, as_warmup
 from ...logs import Labels
 from ...splines import Spline
 from ..limits import require_moderate, require_scales
+from .circuit import Tables, voltages
 from .stepping import as_steps
-from .transport import Law, Load, Start, Transport
-from .warmup import find_start
+from .transport import SURFACE, Law, Start, Transport, Wiring, load_of
+from .warmup import find_start, runs_from
 
 _FAR_OUT = 0.75
 """From the middle of the fitted charges, as a share of their range."""
@@ -72,6 +74,21 @@ class Cell(Model):
             open_circuit=self.open_circuit.coefficients,
             charges=(*self.charge_range, self.start_charge),
         )
+        if len({branch.resistance.basis for branch in self.branches}) != 1:
+            raise ArgumentError("A cell needs branches, with all their resistances on one basis.")
+
+    @cached_property
+    def _compiled(self) -> tuple[Array, Wiring, Tables, float]:
+        """The kernels' arguments, and the level that their voltages count from."""
+        # Finding a start takes small differences, which the rounding of a large level would drown.
+        curve, level = self.open_circuit, float(self.open_circuit.coefficients.mean())
+        centred = Spline(curve.basis, curve.coefficients - level)
+        return (
+            np.array(astuple(self.transport), dtype=np.float64),
+            Wiring.of([(branch.law, branch.time_constant) for branch in self.branches]),
+            Tables.of(centred, [branch.resistance for branch in self.branches]),
+            level,
+        )
 
     @property
     def charge_range(self) -> Range:
@@ -94,51 +111,43 @@ class Cell(Model):
         """
         if conditions:
             raise ArgumentError(f"A cell takes no conditions. Leave out {', '.join(conditions)}.")
-        currents = as_signal(commands, "commands")
+        currents = frozen(as_signal(commands, "commands"))
         if not len(currents):
             return currents.copy()
+        steps = as_steps(len(currents), self.dt or 1.0, time)
         if charge is None:
-            start = self.start(currents, warmup, time=time)
+            start = self._start(currents, steps, warmup)
         else:
             start = Start(float(as_signal([charge], "charge")[0]))
-        steps = as_steps(len(currents), self.dt or 1.0, time)
-        load, (low, high) = self.transport.load(currents, steps, start), self.charge_range
-        if np.abs(load.surface - (low + high) / 2.0).max() > _FAR_OUT * (high - low):
+        (transport, wiring, tables, level), (low, high) = self._compiled, self.charge_range
+        load, spans = load_of(currents, steps, np.array(start), transport, wiring.slow_rates)
+        if np.abs(load[:, SURFACE] - (low + high) / 2.0).max() > _FAR_OUT * (high - low):
             logging.getLogger("knotwise").warning(
                 "This run goes far outside the fitted charges, where the voltage is a guess. "
                 "Check the current's sign and unit, or fit a longer log."
             )
-        return self.voltages(load)
+        return level + voltages(load, spans, wiring.sources, wiring.rates, *tables)
 
     def start(
         self, commands: ArrayLike, warmup: ArrayLike | None, *, time: ArrayLike | None = None
     ) -> Start:
         """Return the state at the first row that best explains the `warmup` voltages."""
-        currents = as_signal(commands, "commands")
-        volts = as_signal([] if warmup is None else warmup, "warmup", gaps=True)
-        if len(volts) > len(currents):
-            raise ArgumentError(f"warmup has {len(volts)} rows, but commands only {len(currents)}.")
-        if not (read := ~np.isnan(volts)).any():
+        currents = frozen(as_signal(commands, "commands"))
+        return self._start(currents, as_steps(len(currents), self.dt or 1.0, time), warmup)
+
+    def _start(self, currents: Array, steps: Array, warmup: ArrayLike | None) -> Start:
+        volts = as_warmup(warmup, currents)
+        # A zero is a dropout.
+        if not len(read := np.flatnonzero(np.abs(volts) > 0.0)):
             return Start(self.start_charge)
-        steps = as_steps(len(currents), self.dt or 1.0, time)[: len(volts) - 1]
+        transport, wiring, tables, level = self._compiled
+        run = currents[: len(volts)], steps, transport, *wiring, *tables
+        measured = volts[read] - level
 
-        # The search takes small differences, which the rounding of a large voltage would drown.
-        curve, level = self.open_circuit, volts[read][0]
-        centred = replace(self, open_circuit=Spline(curve.basis, curve.coefficients - level))
-
-        def errors(start: Start) -> Array:
-            load = self.transport.load(currents[: len(volts)], steps, start)
-            return np.asarray((centred.voltages(load) - (volts - level))[read] / self.noise)
+        def errors(starts: Array) -> Array:
+            return (runs_from(starts, *run).take(read, axis=1) - measured) / self.noise
 
         return find_start(errors, self.charge_range, self.start_charge, self.typical_current)
-
-    def voltages(self, load: Load) -> Array:
-        """Return the voltages under `load`."""
-        volts = self.open_circuit(load.surface)
-        for branch in self.branches:
-            resistance = branch.resistance(load.surface, (0.0, np.inf))
-            volts += load.drops(branch.law, branch.time_constant, resistance[:, None])[:, 0]
-        return volts[1:]
 
     def resistance(
         self, charges: ArrayLike, seconds: float = np.inf, *, charging: bool = False
@@ -152,8 +161,7 @@ class Cell(Model):
 
     def resample(self, dt: float) -> Self:
         """Return the same cell at the period `dt`."""
-        if self.dt is None:
-            raise ArgumentError("This cell's period is unknown. Fit it from logs with dt or time.")
+        self.known_period()
         return replace(self, dt=as_positive(dt, "dt"))
 
     def __repr__(self) -> str:

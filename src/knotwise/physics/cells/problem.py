@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..._core.arrays import Array, Indices
-from ..._core.solvers import solve_quadratic
 from ...splines import Basis, Spline
-from .model import Branch, Cell
-from .records import Record
-from .transport import Law, Load, Transport
+from ...splines.table import compile_table
+from .bounded import solve_bounded
+from .circuit import fill_responses
+from .model import Branch
+from .transport import SURFACE, Law, Wiring
 
-_SMOOTHINGS = 10.0 ** np.arange(-10.0, -0.5)
+Smoothing = tuple[int, int]
+"""The powers of ten that weigh the roughness of the curve, and of the resistances."""
+
+_POWERS, _LEAST_GAIN = range(-10, 0), 1e-3
 _BEND, _RIDGE = 0.01, 1e-6
 """The weights of a resistance's curvature beside its slope, and of its size."""
 
@@ -22,7 +25,8 @@ _BEND, _RIDGE = 0.01, 1e-6
 class Layout:
     """The open-circuit coefficients on `curve`, then those of each of `lags` on `resistance`.
 
-    Resistances are multiplied by a typical `current`, so that every coefficient is a voltage.
+    The curve's coefficients are each given as the rise from the last, so that all constraints are
+    bounds. Resistances are multiplied by a typical `current`, so that every unknown is a voltage.
     """
 
     curve: Basis
@@ -35,69 +39,78 @@ class Layout:
         """The number of coefficients."""
         return self.curve.size + len(self.lags) * self.resistance.size
 
-    def design(self, record: Record, load: Load) -> Array:
-        """Return the response of each reading of `record` to each coefficient."""
-        functions, rows = self.resistance.design(load.surface) / self.current, record.rows + 1
-        lagged = [load.drops(law, seconds, functions)[rows] for law, seconds in self.lags]
-        return np.hstack([self.curve.design(load.surface[rows]), *lagged])
+    @cached_property
+    def wiring(self) -> Wiring:
+        """How a load drives the branches."""
+        return Wiring.of(self.lags)
 
-    def cell(self, coefficients: Array, transport: Transport) -> Cell:
-        """Return the cell that `coefficients` describe, with no start or noise of its own yet."""
-        curve, rest = np.split(coefficients, [self.curve.size])
+    @cached_property
+    def limits(self) -> Array:
+        """The two rows of bounds that make the curve rise, and no resistance negative."""
+        return np.array([np.append(-np.inf, np.zeros(self.size - 1)), np.full(self.size, np.inf)])
+
+    def fill(self, design: Array, load: Array, spans: Array, rows: Indices, weights: Array) -> None:
+        """Write the weighted response of each of `rows` to each coefficient into `design`."""
+        cells = compile_table(self.resistance, np.zeros(self.resistance.size))
+        fill_responses(load, spans, *self.wiring[:2], cells, rows, weights / self.current, design)
+        curve = self.curve.design(load[rows + 1, SURFACE]) @ np.tri(self.curve.size)
+        np.multiply(curve, weights[:, None], out=design[:, : self.curve.size])
+
+    def curves(self, coefficients: Array, level: float = 0.0) -> tuple[Spline, tuple[Branch, ...]]:
+        """Return the open-circuit curve, raised by `level`, and the branches."""
+        rises, rest = np.split(coefficients, [self.curve.size])
         branches = tuple(
             Branch(law, seconds, Spline(self.resistance, row / self.current))
             for (law, seconds), row in zip(self.lags, rest.reshape(len(self.lags), -1), strict=True)
         )
-        return Cell(Spline(self.curve, curve), branches, transport, 0.0, self.current, 1.0)
-
-    def penalty(self, smoothing: Array) -> Array:
-        """Return the roughness of the curve and the resistances, weighted by their `smoothing`."""
-        size, slope, bend = (_unit_gram(self.resistance, order) for order in range(3))
-        each, slowest = smoothing[1] * (slope + _BEND * bend), max(s for _, s in self.lags)
-        # A slow branch sees few independent swings of current, and could mimic the curve.
-        delays = [0.0 if law == "saturating" else s / slowest for law, s in self.lags]
-        blocks = [(1.0 + 100.0 * delay) * each + _RIDGE * size for delay in delays]
-        return np.asarray(block_diag(smoothing[0] * _unit_gram(self.curve, 2), *blocks))
-
-    def best_penalty(self, design: Array, target: Array, folds: Indices) -> Array:
-        """Return the penalty under which the other rows best predict each of the `folds`."""
-        joined = np.column_stack([design, target])
-        parts = [(rows := joined[folds == fold]).T @ rows for fold in np.unique(folds)]
-        whole = np.sum(parts, axis=0)
-
-        def error(smoothing: Array) -> float:
-            penalty, total = self.penalty(smoothing), 0.0
-            for part in parts:
-                kept = whole - part
-                solved = np.append(self.solve(kept[:-1, :-1] + penalty, kept[-1, :-1]), -1.0)
-                total += solved @ part @ solved
-            return total
-
-        best = np.array([1e-7, 1e-4])
-        for which in np.eye(2, dtype=bool)[::-1]:
-            best = min((np.where(which, weight, best) for weight in _SMOOTHINGS), key=error)
-        return self.penalty(best)
+        return Spline(self.curve, level + np.cumsum(rises)), branches
 
     @cached_property
-    def _limits(self) -> tuple[Array, Array]:
-        rising = self.curve.monotone_rows()
-        lower = np.zeros(self.size + len(rising))
-        lower[: self.curve.size] = -np.inf
-        return np.pad(rising, ((0, 0), (0, self.size - self.curve.size))), lower
+    def _roughness(self) -> tuple[Array, ...]:
+        sums, unit = np.tri(self.curve.size), Basis(0.0, 1.0, self.resistance.cells)
+        curve = sums.T @ Basis(0.0, 1.0, self.curve.cells).gram(2) @ sums
+        return curve, unit.gram(1) + _BEND * unit.gram(2), _RIDGE * unit.gram()
 
-    def solve(self, gram: Array, moment: Array, box: Array | None = None) -> Array:
-        """Return the best rising curve and non-negative resistances.
+    def penalty(self, smoothing: Smoothing) -> Array:
+        """Return the roughness of the curve and the resistances, weighted by their `smoothing`."""
+        (curve, each, ridge), slowest = self._roughness, max(seconds for _, seconds in self.lags)
+        penalty, start = np.zeros((self.size, self.size)), len(curve)
+        penalty[:start, :start] = 10.0 ** smoothing[0] * curve
+        for law, seconds in self.lags:
+            # A slow branch sees few independent swings of current, and could mimic the curve.
+            weight = 1.0 if law == "saturating" else 1.0 + 100.0 * seconds / slowest
+            block = slice(start, start := start + len(each))
+            penalty[block, block] = weight * 10.0 ** smoothing[1] * each + ridge
+        return penalty
 
-        Any further unknowns come last, between the two rows of `box`.
+    def solve(self, gram: Array, moment: Array, near: Array) -> Array:
+        """Return the best rising curve and non-negative resistances, which are `near` these."""
+        return solve_bounded(gram, moment, self.limits[0], self.limits[1], near)
+
+    def best_smoothing(
+        self, folds: list[tuple[Array, Array, float]], best: Smoothing, near: Array
+    ) -> Smoothing:
+        """Walk from `best` to where the other `folds` best predict each.
+
+        A fold is the Gram, the moment and the squared target of its rows.
         """
-        box = np.empty((2, 0)) if box is None else box
-        rows, lower = self._limits
-        upper = np.insert(np.full(len(lower), np.inf), self.size, box[1])
-        lower = np.insert(lower, self.size, box[0])
-        rows = np.pad(rows, ((0, 0), (0, box.shape[1])))
-        ridge = 1e-11 * np.trace(gram) / len(gram) * np.eye(len(gram))
-        return solve_quadratic(gram + ridge, moment, rows, lower, upper)[0]
+        grams, moments, squares = (sum(sums) for sums in zip(*folds, strict=True))
+        others = [(grams - gram, moments - moment) for gram, moment, _ in folds]
 
+        def attempt(smoothing: Smoothing, starts: list[Array]) -> tuple[float, list[Array]]:
+            penalty, pairs = self.penalty(smoothing), zip(others, starts, strict=True)
+            fits = [self.solve(gram + penalty, moment, start) for (gram, moment), start in pairs]
+            changes = (x @ (g @ x - 2.0 * m) for (g, m, _), x in zip(folds, fits, strict=True))
+            return float(squares + sum(changes)), fits
 
-def _unit_gram(basis: Basis, order: int) -> Array:
-    return Basis(0.0, 1.0, basis.cells).gram(order)
+        least, fits = attempt(best, [near] * len(folds))
+        tried = {best}
+        for curve, each in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+            while (trial := (best[0] + curve, best[1] + each)) not in tried:
+                if not all(power in _POWERS for power in trial):
+                    break
+                tried.add(trial)
+                error, moved = attempt(trial, fits)
+                if error < (1.0 - _LEAST_GAIN) * least:
+                    best, least, fits = trial, error, moved
+        return best

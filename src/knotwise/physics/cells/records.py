@@ -1,22 +1,24 @@
 """Logs as unbroken records, and first guesses of the charge at which each starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from ..._core.arrays import Array, Indices
+from ..._core.arrays import Array, Indices, frozen
 from ..._core.errors import FitError, LogError
 from ..._model import require_one_output, sources
 from ...logs import Log
 from ..limits import MAX_CELL_STRETCHES, require_at_most, require_rows
 from .responses import respond
+from .spikes import plausible, spikes
 from .transport import charge_passed
 
 _FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
 _LEAST_SWING = 0.1
-_MOST_READINGS = 40_000
-"""Beyond this, every current still drives the model, but only some readings are fitted."""
+_ROUGH_DOUBT = 3.0
+"""How many times too small one resistance for all charges may be, as it is near empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,15 @@ class Record:
     volts: Array
     source: str
 
-    @property
+    @cached_property
     def steps(self) -> Array:
         """The seconds from each row to the next."""
         return np.full(len(self.currents) - 1, self.dt)
+
+    def without_spikes(self, predicted: Array, doubt: float) -> "Record":
+        """Return the record less its `spikes`, given the voltage `predicted` for every row."""
+        kept = ~spikes(self.volts, predicted[self.rows], doubt)
+        return replace(self, rows=self.rows[kept], volts=self.volts[kept])
 
 
 def as_records(logs: list[Log]) -> list[Record]:
@@ -41,18 +48,14 @@ def as_records(logs: list[Log]) -> list[Record]:
         unknown = sources([log for log in logs if log.dt is None])
         raise LogError(f"The period of {unknown} is unknown. Give every log dt or time.")
     require_rows(sum(map(len, logs)), sources(logs))
-    records, share = [], min(1.0, _MOST_READINGS / sum(map(len, logs)))
-    # A fixed stride could fall in step with a train of pulses.
-    chance = np.random.default_rng(0)
+    records = []
     for log in logs:
         require_one_output(log)
         grid = log.grid()
+        read = plausible(grid.output)
         for start, stop in pairwise(grid.edges):
-            rows = np.flatnonzero(~np.isnan(grid.output[start:stop]))
-            rows = rows[(chance.random(len(rows)) < share) | (np.arange(len(rows)) < 200)]
-            if len(rows) >= _FEWEST_IN_RECORD:
-                currents = grid.command[start:stop].copy()
-                volts = grid.output[start + rows]
+            if len(rows := np.flatnonzero(read[start:stop])) >= _FEWEST_IN_RECORD:
+                currents, volts = frozen(grid.command[start:stop]), grid.output[start + rows]
                 records.append(Record(currents, log.dt or 1.0, rows, volts, log.source))
     require_at_most(
         len(records), MAX_CELL_STRETCHES, f"unbroken stretches in {sources(logs)}", "Fit fewer"
@@ -78,7 +81,18 @@ def as_records(logs: list[Log]) -> list[Record]:
             f"The current in {sources(logs)} hardly changes, so resistance cannot be told from "
             "open-circuit voltage. Add a log with pulses or rests."
         )
-    return records
+    resistance = _rough_resistance(records)
+    return [r.without_spikes(resistance * r.currents, _ROUGH_DOUBT) for r in records]
+
+
+def _rough_resistance(records: list[Record]) -> float:
+    """Return the median ratio of voltage to current, over the larger changes of current."""
+    # Changes span a few readings, since the voltage may show a current one row late.
+    pairs = [np.array([r.currents[r.rows], r.volts]) for r in records]
+    currents, volts = np.hstack([pair[:, 3:] - pair[:, :-3] for pair in pairs])
+    sizes = np.abs(currents)
+    large = sizes * sizes.sum() > 0.5 * sizes @ sizes
+    return float(np.median(volts[large] / currents[large])) if large.any() else 0.0
 
 
 def rough_starts(records: list[Record], name: str) -> Array:

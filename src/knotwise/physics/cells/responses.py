@@ -13,11 +13,9 @@ from .stepping import as_steps, lag_columns
 
 
 def respond(signals: Array, steps: Array, time_constant: float) -> Array:
-    """Return `signals`, held from row to row, through a lag from rest. Zero seconds is no lag."""
-    if not time_constant:
-        return signals
+    """Return `signals`, held from row to row, through a lag from rest."""
     columns = np.ascontiguousarray(signals).reshape(len(signals), -1)
-    return lag_columns(1.0 / time_constant, steps, columns, False).reshape(signals.shape)
+    return lag_columns(1.0 / time_constant, steps, columns).reshape(signals.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,8 @@ from ..._core.kernels import kernel, summing_kernel
 
 _SAME_STEP = 1e-11
 """Steps that differ only by the rounding of their stamps share one set of exponentials."""
+FLOOR = 1e-100
+"""Keeps a state at rest from decaying into subnormal numbers, which are a hundred times slower."""
 
 
 def as_steps(rows: int, dt: float | None, time: ArrayLike | None) -> Array:
@@ -31,6 +33,20 @@ def as_steps(rows: int, dt: float | None, time: ArrayLike | None) -> Array:
     if steps.min(initial=0.0) < 0.0:
         raise ArgumentError(f"time goes backwards after row {steps.argmin()}. Sort the rows.")
     return steps
+
+
+@kernel
+def is_new_step(step: float, last: float) -> bool:
+    """Tell whether the exponentials of the `last` step will not serve for this one."""
+    return abs(step - last) > _SAME_STEP * last
+
+
+@kernel
+def set_shares(rates: Array, step: float, shares: Array) -> float:
+    """Write the share of its gap to a held input that each lag closes in `step`, and return it."""
+    for lag in range(rates.size):
+        shares[lag] = -math.expm1(-rates[lag] * step)
+    return step
 
 
 @kernel
@@ -61,7 +77,7 @@ def sum_modes(rates: Array, gains: Array, steps: Array, signal: Array, ramp: boo
     decay, early, late, state = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     total = np.zeros(signal.size)
     for row in range(steps.size):
-        if abs(steps[row] - last) > _SAME_STEP * last:
+        if is_new_step(steps[row], last):
             last = steps[row]
             for mode in range(size):
                 decay[mode], first, second = step_weights(rates[mode], last, ramp)
@@ -75,17 +91,13 @@ def sum_modes(rates: Array, gains: Array, steps: Array, signal: Array, ramp: boo
 
 
 @kernel
-def lag_columns(rate: float, steps: Array, signals: Array, ramp: bool) -> Array:
-    """Return each column of `signals` through one lag of unit gain, from rest."""
-    lagged, last = np.zeros(signals.shape), -1.0
-    decay = early = late = 0.0
+def lag_columns(rate: float, steps: Array, signals: Array) -> Array:
+    """Return each column of the held `signals` through one lag of unit gain, from rest."""
+    lagged, last, share = np.zeros(signals.shape), -1.0, 0.0
     for row in range(steps.size):
-        if abs(steps[row] - last) > _SAME_STEP * last:
-            last = steps[row]
-            decay, early, late = step_weights(rate, last, ramp)
+        if is_new_step(steps[row], last):
+            last, share = steps[row], -math.expm1(-rate * steps[row])
         for column in range(signals.shape[1]):
-            forced = early * signals[row, column] + late * signals[row + 1, column]
-            level = decay * lagged[row, column] + rate * forced
-            # A column at rest would decay into subnormal numbers, which are a hundred times slower.
-            lagged[row + 1, column] = level if abs(level) > 1e-100 else 0.0
+            level = lagged[row, column]
+            lagged[row + 1, column] = level + share * (signals[row, column] - level) + FLOOR
     return lagged

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._core.arrays import Array, as_signal
-from ..._model import Conditions, Model
+from ..._model import Conditions, Model, as_warmup
 from ...logs import Labels, Log
 
 
@@ -28,8 +28,8 @@ class LinearCell(Model):
         conditions: Conditions | None = None,
     ) -> Array:
         """Return one voltage for each current."""
-        volts = _features(as_signal(commands, "commands"), self.dt) @ self.gains
-        measured = as_signal([] if warmup is None else warmup, "warmup", gaps=True)
+        currents = as_signal(commands, "commands")
+        volts, measured = _features(currents, self.dt) @ self.gains, as_warmup(warmup, currents)
         gaps = (measured - volts[: len(measured)])[~np.isnan(measured)]
         return volts + (float(gaps.mean()) if len(gaps) else self.level)
 
