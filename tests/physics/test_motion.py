@@ -8,12 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import solve_ivp
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
+from scipy.signal import lfilter
 
 import knotwise as kw
 from knotwise.cli import main
 from knotwise.physics.motion import Friction, Motion
+from knotwise.physics.motion.excerpts import excerpt
 from knotwise.physics.motion.filters import filters
 from knotwise.physics.motion.problem import Problem
+from knotwise.physics.motion.record import gather
 from knotwise.physics.motion.schur import solve_bounded
 from knotwise.physics.motion.spikes import without_spikes
 from knotwise.physics.motion.stepping import roll_out
@@ -87,7 +90,7 @@ def test_dry_friction_holds_and_stops_where_the_textbook_says():
 
 def test_the_derivatives_of_a_run_match_differences():
     blank = replace(AXIS, friction=Friction(levels=np.zeros((2, 3, 11)), span=(-0.3, 0.3)))
-    problem = Problem(None, replace(blank, timescale=0.02), (2.0, 2.0), "auto", "auto")
+    problem = Problem(None, replace(blank, timescale=0.02), (2.0, 2.0), "auto", "auto", None)
     random = np.random.default_rng(0)
     point = np.r_[0.1, 0.3, 2.0, 0.004, 1.5, 0.4, random.uniform(0.4, 0.6, 66), SPRING.coefficients]
 
@@ -122,7 +125,8 @@ def test_the_schur_solve_matches_bounded_least_squares(seed):
     rows, target = random.normal(size=(30, 6)), 5 * random.normal(size=30)
     bounds = np.r_[0, 0, [-np.inf] * 4], np.r_[1, [np.inf] * 5]
     expected = lsq_linear(rows, target, bounds, method="bvls").x
-    assert_allclose(solve_bounded(rows.T @ rows, rows.T @ target, *bounds), expected, atol=1e-9)
+    stack = (np.array([each, each]) for each in (rows.T @ rows, rows.T @ target, *bounds))
+    assert_allclose(solve_bounded(*stack), [expected, expected], atol=1e-9)
 
 
 def test_a_fit_recovers_the_laws_and_predicts_a_new_log(model):
@@ -223,6 +227,32 @@ def test_an_axis_that_dwells_at_a_few_speeds_does_not_follow_a_wandering_force()
     assert detailed.score(test) < 0.5 * kw.fit_motion(log, friction="spline").score(test)
 
 
+def test_a_disturbed_axis_gets_no_false_spring():
+    axis = replace(AXIS, friction=Friction.coulomb(0.8, 10.0), restoring=Spline(BASIS, [0.0] * 11))
+    springs = 0
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        gusts = lfilter([0.03], [1, -0.9], random.normal(size=1200))
+        positions = axis.simulate(pushes(seed) + gusts, [0.0]) + random.normal(0, 2e-4, 1200)
+        fitted = kw.fit_motion(kw.Log(pushes(seed), positions, dt=DT))
+        springs += fitted.forms[1] not in ("none", "constant")
+    assert springs == 0
+
+
+@pytest.mark.parametrize(("rows", "hold"), [(30_000, 1), (600, 40)])
+def test_an_excerpt_of_a_long_or_fast_log_still_obeys_the_mechanism(rows, hold):
+    forces = pushes(0, rows).repeat(hold)
+    log = kw.Log(forces, AXIS.resample(DT / hold).simulate(forces, [0.0]), dt=DT / hold)
+    part = excerpt(gather([log]))
+    assert len(part.measured) < len(log) / 3
+    for start, stop in part.stretches:
+        positions = part.measured[start:stop]
+        run = AXIS.resample(part.dt).simulate(part.forces[start + 1 : stop + 1], positions[:100])
+        assert_allclose(run, positions, atol=2e-3)
+    fitted = kw.fit_motion(log)
+    assert (fitted.inertia, fitted.friction(0.5)) == pytest.approx((2.0, 1.55), rel=2e-3)
+
+
 def test_the_feedforward_force_makes_the_planned_motion():
     plan = 0.2 * (1 - np.cos(2 * DT * np.arange(400)))
     assert_allclose(AXIS.simulate(AXIS.feedforward(plan), warmup=[0.0]), plan, atol=2e-3)
@@ -274,6 +304,10 @@ def test_the_command_fits_reports_and_scores(model, tmp_path, monkeypatch, capsy
         (lambda: kw.fit_motion(kw.Log(pushes(0), pushes(1, 18000)[::15])), "than its noise"),
         (lambda: kw.fit_motion(driven(0), friction="sticky"), "one of auto"),
         (lambda: kw.fit_motion(driven(0), inertia=-1), "above zero"),
+        (lambda: kw.fit_motion(driven(0), inertia=1e300), "inertia must be from"),
+        (lambda: kw.fit_motion(driven(0), inertia=(0, 1e-300)), "these units"),
+        (lambda: kw.fit_motion(kw.Log(pushes(0), driven(0).output, 1e-300)), "dt must be from"),
+        (lambda: replace(AXIS, dt=None).resample(0.1), "period is unknown"),
         (lambda: AXIS.simulate([0.0], warmup=[0.0, 0.0]), "warm-up rows"),
     ],
 )

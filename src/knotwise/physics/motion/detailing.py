@@ -6,18 +6,24 @@ force from adding up to drift. Such a law predicts that duty, and is not the phy
 
 import math
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
 from ..._model import WARMUP_ROWS
 from ...splines import Basis
 from . import forms
+from .model import Motion
 from .problem import Problem
+from .record import Record
 from .refining import Horizon, Trial, cut, descend, evaluate
 from .stepping import LEVELS
+from .weak import weak_balance
 
 _BASIS = Basis(0.0, 1.0, 48)
 _WEIGHT, _ANCHOR, _STEPS = 1e-3, 0.1, 60
+_RUNS_TRIED = 4
+"""A long record is tested on about as many rows as this many of its longest runs hold."""
 _DRIFTING = 4.0
 """How many times the shortest runs' squares the longest must leave, for drift to be the error."""
 _WORTHWHILE = 0.25
@@ -28,51 +34,71 @@ _SLIGHT = 0.1
 
 def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     """Return a finer problem and its solution, or else the arguments."""
-    if not trial.horizons[-1].squares > _DRIFTING * trial.horizons[0].squares:
+    model, record = problem.model(trial.parameters), problem.record
+    shortest, longest, rows = trial.horizons[0], trial.horizons[-1], len(record.measured)
+    if not longest.squares > _DRIFTING * shortest.squares:
         return problem, trial
-    finer, start = _finer(problem, trial)
-    longest, rows = trial.horizons[-1], len(problem.record.measured)
-    whole = cut(problem.record, min(int(np.diff(longest.runs).max()), math.ceil(rows / 2)))
-    early = whole.runs.sum(axis=1) < rows
-    halves = [Horizon(whole.runs[part], whole.states[part]) for part in (early, ~early)]
-    (squares, fits), (plain, _) = _held_out(finer, start, halves), _held_out(problem, trial, halves)
-    if not squares < _WORTHWHILE * plain:
+    loads, friction = model.restoring(record.positions), model.friction(record.velocities).std()
+    # Against a firm spring, errors in force do not add up.
+    if loads.std() > friction:
         return problem, trial
+    finer, start = _finer(
+        problem, trial, loads.mean() if loads.std() < _SLIGHT * friction else None
+    )
+    whole = cut(record, min(int(np.diff(longest.runs).max()), math.ceil(rows / 2)))
+    tried = np.arange(len(whole.runs))[:: max(rows // (_RUNS_TRIED * np.diff(whole.runs).max()), 1)]
+    early = whole.runs[tried].sum(axis=1) < rows
+    halves = [
+        Horizon(whole.runs[tried[part]], whole.states[tried[part]]) for part in (early, ~early)
+    ]
+    allowed = _WORTHWHILE * sum(
+        _held_out(problem, trial, *pair)[0] for pair in permutations(halves)
+    )
+    starts = [start]
+    for pair in permutations(halves):
+        squares, fit = _held_out(finer, start, *pair)
+        if not (allowed := allowed - squares) > 0.0:
+            return problem, trial
+        starts.append(fit)
     # A descent can end at a law that is unstable at one speed, which a fitted start hides.
-    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in (start, *fits))
-    return finer, min(ends, key=lambda end: _squares_in_use(finer, end))
+    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in starts)
+    return finer, min(ends, key=lambda end: _squares_in_use(finer.model(end.parameters), record))
 
 
-def _squares_in_use(problem: Problem, trial: Trial) -> float:
-    """Return the squares of the runs of `trial` when each starts from an ordinary warm-up."""
-    model, record, squares = problem.model(trial.parameters), problem.record, 0.0
-    for start, stop in trial.horizons[0].runs:
+def _squares_in_use(model: Motion, record: Record) -> float:
+    """Return the squares of a run of each stretch that starts from an ordinary warm-up."""
+    squares = 0.0
+    for start, stop in record.stretches:
         positions = record.positions[start:stop]
         run = model.simulate(record.forces[start + 1 : stop + 1], positions[:WARMUP_ROWS])
         squares += float(np.sum((run - positions) ** 2))
     return squares
 
 
-def _held_out(problem: Problem, trial: Trial, halves: list[Horizon]) -> tuple[float, list[Trial]]:
-    """Return the squares of each of `halves` under a fit to the other, and those fits."""
-    fits = [descend(problem, replace(trial, horizons=(seen,)), _STEPS) for seen in halves]
-    tests = (replace(fit, horizons=(half,)) for fit, half in zip(fits, halves[::-1], strict=True))
-    return sum(evaluate(problem, test).horizons[0].squares for test in tests), fits
+def _held_out(
+    problem: Problem, trial: Trial, seen: Horizon, unseen: Horizon
+) -> tuple[float, Trial]:
+    """Return the squares of the `unseen` runs under a fit to those `seen`, and that fit."""
+    fit = descend(problem, replace(trial, horizons=(seen,)), _STEPS)
+    return evaluate(problem, replace(fit, horizons=(unseen,))).horizons[0].squares, fit
 
 
-def _finer(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
-    """Return the same model on finer friction knots, free to move on all of them."""
+def _finer(problem: Problem, trial: Trial, load: float | None) -> tuple[Problem, Trial]:
+    """Return the same model on finer friction knots, free to move on all of them.
+
+    A `load` replaces a restoring force that the user did not name.
+    """
     model = problem.model(trial.parameters)
     levels = np.maximum(model.friction.levels @ _BASIS.projection(model.friction.basis).T, 0.0)
     friction = replace(model.friction, levels=levels)
-    finer = replace(problem, blank=replace(problem.blank, friction=friction))
+    blank = replace(problem.blank, friction=friction)
+    finer = replace(problem, blank=blank, balance=weak_balance(problem.record, blank))
     inertia, delay, _, restoring = trial.form.parts
     law = forms.friction_forms(friction, model.inertia * problem.record.acceleration, [_WEIGHT])[-1]
-    record, springs = problem.record, model.restoring.coefficients
-    loads, frictions = model.restoring(record.positions), model.friction(record.velocities)
-    if problem.restoring == "auto" and loads.std() < _SLIGHT * frictions.std():
+    springs = model.restoring.coefficients
+    if problem.restoring == "auto" and load is not None:
         restoring = forms.restoring_forms(model.restoring.basis, 1.0, [])[1]
-        springs = np.full_like(springs, loads.mean())
+        springs = np.full_like(springs, load)
     form = forms.joined([inertia, delay, replace(law, names=("detailed",)), restoring])
     parameters = np.r_[trial.parameters[:LEVELS], levels.ravel(), springs]
     return finer, Trial(form, parameters, anchor=_ANCHOR)

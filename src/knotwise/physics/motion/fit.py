@@ -9,14 +9,17 @@ from ..._core.arrays import Array, Range, as_positive, as_range
 from ..._core.errors import ArgumentError, FitError
 from ..._core.threads import one_thread
 from ..._model import Logs, as_pooled_logs
+from ..limits import require_scales
 from . import refining
 from .detailing import detail
+from .excerpts import excerpt
 from .forms import Form, joined
 from .friction import Friction
 from .model import Motion
 from .problem import Problem, Restoring, blank_model
 from .record import Record, gather
 from .stepping import DELAY, INERTIA, VISCOUS
+from .weak import weak_balance
 
 FrictionChoice = Literal["auto", "none", "viscous", "coulomb", "quadratic", "spline", "coupled"]
 RestoringChoice = Literal["auto", "none", "constant", "linear", "cubic", "sine", "spline"]
@@ -64,14 +67,17 @@ def fit_motion(
     record = gather(listed)
     given = not isinstance(friction, str) or not isinstance(restoring, str)
     bounds = _inertia_bounds(record, inertia, given)
-    problem = Problem(record, blank_model(record, friction), bounds, friction, restoring)
+    blank = blank_model(record, friction)
+    problem = Problem(record, blank, bounds, friction, restoring, weak_balance(record, blank))
     shift, problem, form, parameters = _aligned_fit(problem)
     _require_balance(problem, parameters, inertia is not None)
     if refine:
         # A run does not feel an inertia that settles within a row, so no step could raise it.
         felt = np.clip(parameters[VISCOUS] * record.period, *bounds)
         parameters[INERTIA] = max(parameters[INERTIA], felt)
-        best = refining.refine(problem, form, parameters)
+        searched = excerpt(problem.record)
+        best = refining.refine(replace(problem, record=searched), form, parameters)
+        best = refining.finish(problem, best, searched)
         if friction == "auto":
             problem, best = detail(problem, best)
         form, parameters = best.form, best.parameters
@@ -99,7 +105,8 @@ def _check_choice(name: str, value: object, choices: tuple[str, ...], known: str
 def _inertia_bounds(record: Record, inertia: float | Range | None, given: bool) -> Range:
     """Return equal bounds where the inertia is not to be learned. `given`: a law is known."""
     if inertia is not None and np.ndim(inertia) == 0:
-        return (as_positive(inertia, "inertia"),) * 2
+        require_scales(inertia=(known := as_positive(inertia, "inertia")))
+        return known, known
     forced = bool(np.ptp(record.forces))
     if not forced and (inertia is not None or given or record.forces.any()):
         raise FitError(
@@ -110,7 +117,9 @@ def _inertia_bounds(record: Record, inertia: float | Range | None, given: bool) 
         return 1.0, 1.0
     low, high = as_range((None, None) if inertia is None else inertia, "inertia")
     least = _LEAST_INERTIA * min(float(record.forces.std()) / record.acceleration, high)
-    return max(low, as_positive(least, "The upper bound of inertia")), high
+    least = max(low, as_positive(least, "The upper bound of inertia"))
+    require_scales(**{"In these units of force, position and time, the inertia": least})
+    return least, high
 
 
 def _weak_fit(problem: Problem) -> tuple[Form, Array]:
@@ -141,7 +150,8 @@ def _aligned_fit(problem: Problem) -> tuple[int, Problem, Form, Array]:
     for rows in range(1, min(int(record.timescale / record.period), _MOST_SHIFT) + 1):
         if way * parameters[DELAY] < 0.99 * record.period and not (way and least > poor):
             break
-        moved = replace(problem, record=record.delayed(way * rows))
+        late = record.delayed(way * rows)
+        moved = replace(problem, record=late, balance=weak_balance(late, problem.blank))
         form, parameters = _weak_fit(moved)
         if (imbalance := moved.imbalance(parameters)) < least:
             least, best = imbalance, (way * rows, moved, form, parameters)

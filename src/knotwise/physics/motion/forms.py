@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
+from numpy.typing import NDArray
 
 from ..._core.arrays import Array, Range
 from ...splines import Basis, TensorBasis
@@ -17,11 +17,16 @@ KNEE = 0.2
 MARGIN = 8
 """The cells past each end of the logged positions, in which a cubic or a sine goes on as itself."""
 _RIDGE = 1e-10
+_RATES, _INNER = np.geomspace(0.3, 24.0, 200), slice(MARGIN + 3, -MARGIN - 3)
+"""The wavenumbers tried for a sine, and the coefficients that readings hold."""
 
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """The parameters `known` + `columns` z, for z within bounds and at a cost z' `penalty` z."""
+    """The parameters `known` + `columns` z, for z within bounds and at a cost z' `penalty` z.
+
+    The columns are orthogonal.
+    """
 
     names: tuple[str, ...]
     known: Array
@@ -33,7 +38,7 @@ class Form:
 
     @cached_property
     def _inverse(self) -> Array:
-        return np.asarray(np.linalg.solve(self.columns.T @ self.columns, self.columns.T))
+        return np.asarray((self.columns / (self.columns**2).sum(axis=0)).T)
 
     def roughness(self, parameters: Array) -> float:
         """Return the penalty on `parameters`."""
@@ -42,28 +47,36 @@ class Form:
 
     def freedom(self, gram: Array) -> float:
         """Return how many parameters the rows of `gram` set, rather than the penalty."""
+        if not self.penalty.any():
+            return len(self.lower)
         evidence = self.columns.T @ gram[:-1, :-1] @ self.columns
         curvature = evidence + self.penalty
-        scales = np.outer(*[_scale(curvature)] * 2)
-        ridge = _RIDGE * np.eye(len(scales))
+        scale = _scale(curvature)
+        scales, ridge = scale[:, None] * scale, _RIDGE * np.eye(len(scale))
         return float(np.linalg.solve(curvature / scales + ridge, evidence / scales + ridge).trace())
 
     def solve(self, gram: Array, around: Array, damping: float = 0.0) -> Array:
-        """Return the best parameters, given the `gram` of rows [derivatives, error] at `around`."""
+        """Return the best parameters, given the `gram` of rows [derivatives, error] at `around`.
+
+        A stack of Grams gives a row of parameters for each.
+        """
+        shape = (*gram.shape[:-2], len(around))
         if not len(self.lower):
-            return self.known
+            return np.tile(self.known, (*shape[:-1], 1))
         free = self._inverse @ (around - self.known)
-        products = self.columns.T @ gram[:-1]
-        error = np.append(around - self.known - self.columns @ free, 1.0)
-        curvature = products[:, :-1] @ self.columns + self.penalty
+        products = self.columns.T @ gram.reshape(-1, *gram.shape[-2:])[:, :-1]
+        error = around - self.known - self.columns @ free
+        curvature = products[..., :-1] @ self.columns + self.penalty
         scale = _scale(curvature)
+        curvature /= scale[:, None] * scale[..., None]
         step = solve_bounded(
-            curvature / np.outer(scale, scale) + (_RIDGE + damping) * np.eye(len(free)),
-            (products @ error - self.penalty @ free) / scale,
+            curvature + (_RIDGE + damping) * np.eye(len(free)),
+            (products[..., :-1] @ error + products[..., -1] - self.penalty @ free) / scale,
             (self.lower - free) * scale,
             (self.upper - free) * scale,
         )
-        return self.known + self.columns @ np.clip(free + step / scale, self.lower, self.upper)
+        best = (free + step / scale).clip(self.lower, self.upper)
+        return np.asarray(self.known + best @ self.columns.T).reshape(shape)
 
 
 def joined(parts: Sequence[Form]) -> Form:
@@ -71,10 +84,10 @@ def joined(parts: Sequence[Form]) -> Form:
     return Form(
         tuple(name for part in parts for name in part.names),
         np.concatenate([part.known for part in parts]),
-        block_diag(*(part.columns for part in parts)),
+        _diagonal(*(part.columns for part in parts)),
         np.concatenate([part.lower for part in parts]),
         np.concatenate([part.upper for part in parts]),
-        block_diag(*(part.penalty for part in parts)),
+        _diagonal(*(part.penalty for part in parts)),
         tuple(parts),
     )
 
@@ -99,7 +112,7 @@ def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> l
     stations = blank.levels.shape[1]
     size = stations * blank.basis.size
     both, each, flat = np.ones((2, 1)), np.eye(2), np.ones((size, 1))
-    plain = block_diag(np.eye(2), np.kron(both, flat))
+    plain = _diagonal(np.eye(2), np.kron(both, flat))
     forms = [
         _spanned(("none",), plain[:, :0]),
         _spanned(("viscous",), plain[:, :1], 0.0),
@@ -115,8 +128,8 @@ def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> l
     drag = np.diag([0.0, (blank.knee / KNEE) ** 4])
     lopsided = np.kron([[1.0, -1.0], [-1.0, 1.0]], np.eye(size)) / size
     for sides, extra in ((both, 0.0), (each, lopsided)):
-        columns = block_diag(np.eye(2), np.kron(sides, np.eye(size)))
-        penalty = block_diag(drag, np.kron(sides.T @ sides, rough) + extra) / force**2
+        columns = _diagonal(np.eye(2), np.kron(sides, np.eye(size)))
+        penalty = _diagonal(drag, np.kron(sides.T @ sides, rough) + extra) / force**2
         forms += [_spanned(("spline",), columns, 0.0, weight * penalty) for weight in weights]
     return forms
 
@@ -124,7 +137,7 @@ def friction_forms(blank: Friction, force: float, weights: Sequence[float]) -> l
 def restoring_forms(basis: Basis, force: float, weights: Sequence[float]) -> list[Form]:
     """Return laws for the coefficients on `basis`, with a spline for each of `weights`."""
     unit = Basis(-1.0, 1.0, basis.cells)
-    powers = np.vander(unit.centres, 4, increasing=True)
+    powers = np.linalg.qr(np.vander(unit.centres, 4, increasing=True))[0]
     names = ("none", "constant", "linear", "", "cubic")
     forms = [_spanned((name,), powers[:, :count]) for count, name in enumerate(names) if name]
     # A penalty on the third derivative does not pull a curved law straight at its ends.
@@ -142,23 +155,37 @@ def sine_form(basis: Basis, restoring: Array) -> Form:
 
     The wavelength is learned because the angle may be in any unit, or seen through a gear.
     """
-    unit = Basis(-1.0, 1.0, basis.cells)
-    places, inner = unit.centres, slice(MARGIN + 3, -MARGIN - 3)
+    places, waves, fitters = _waves(basis.cells)
+    weights = fitters @ restoring[_INNER]
+    errors = (waves[:, _INNER] @ weights[..., None])[..., 0] - restoring[_INNER]
+    best = (errors**2).sum(axis=1).argmin()
+    _, sine, cosine = weights[best]
+    stretching = places * np.cos(_RATES[best] * places + np.arctan2(cosine, sine))
+    return _spanned(("sine",), np.linalg.qr(np.column_stack([waves[best], stretching]))[0])
 
-    def waves(rate: float) -> Array:
-        return np.column_stack([np.ones(unit.size), np.sin(rate * places), np.cos(rate * places)])
 
-    def fit(rate: float) -> tuple[float, float, Array]:
-        weights = np.asarray(np.linalg.lstsq(waves(rate)[inner], restoring[inner])[0], np.float64)
-        return float(np.sum((waves(rate) @ weights - restoring)[inner] ** 2)), rate, weights
+@cache
+def _waves(cells: int) -> tuple[Array, Array, Array]:
+    """Return the coefficients' places, [1, sine, cosine] at each rate, and their inverses."""
+    places = Basis(-1.0, 1.0, cells).centres
+    angles = np.outer(_RATES, places)
+    waves = np.stack([np.ones_like(angles), np.sin(angles), np.cos(angles)], axis=2)
+    return places, waves, np.linalg.pinv(waves[:, _INNER])
 
-    _, rate, (_, sine, cosine) = min(map(fit, np.geomspace(0.3, 24.0, 200)), key=lambda f: f[0])
-    stretching = places * np.cos(rate * places + np.arctan2(cosine, sine))
-    return _spanned(("sine",), np.linalg.qr(np.column_stack([waves(rate), stretching]))[0])
+
+def _diagonal(*blocks: NDArray[np.floating]) -> Array:
+    """SciPy's `block_diag` takes as long as the solve that needs it."""
+    matrix = np.zeros((sum(len(b) for b in blocks), sum(b.shape[1] for b in blocks)))
+    row = column = 0
+    for block in blocks:
+        matrix[row : row + len(block), column : column + block.shape[1]] = block
+        row, column = row + len(block), column + block.shape[1]
+    return matrix
 
 
 def _scale(curvature: Array) -> Array:
-    return np.sqrt(np.where(curvature.diagonal() > 0.0, curvature.diagonal(), 1.0))
+    diagonal = curvature.diagonal(axis1=-2, axis2=-1)
+    return np.sqrt(np.where(diagonal > 0.0, diagonal, 1.0))
 
 
 def _spanned(

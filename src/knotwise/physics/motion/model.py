@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..._core.arrays import Array, as_positive, as_signal
 from ..._core.errors import ArgumentError
-from ..._model import WARMUP_ROWS, Conditions, Model
+from ..._model import WARMUP_ROWS, Conditions, Model, as_warmup
 from ...logs import Labels
 from ...splines import Spline
 from ..limits import require_moderate, require_scales
@@ -63,7 +63,7 @@ class Motion(Model):
         """The time between rows."""
         return 1.0 if self.dt is None else self.dt
 
-    @property
+    @cached_property
     def _shift(self) -> float:
         """The whole rows of `delay` that leave at most one period."""
         rows = self.delay / self.period
@@ -72,9 +72,13 @@ class Motion(Model):
     @cached_property
     def law(self) -> Law:
         """The form that kernels take."""
-        steps = math.ceil(min(_STEPS_PER_TIMESCALE * self.period / self.timescale, _MOST_STEPS))
+        return self.law_at(self.period)
+
+    def law_at(self, period: float) -> Law:
+        """Return `law` for rows of another `period`."""
+        steps = math.ceil(min(_STEPS_PER_TIMESCALE * period / self.timescale, _MOST_STEPS))
         delay = self.delay - self._shift * self.period
-        clock = np.array([self.inertia, delay, self.period, steps], dtype=np.float64)
+        clock = np.array([self.inertia, delay, period, steps], dtype=np.float64)
         return clock, *self.friction.compiled, self.restoring.table
 
     def simulate(
@@ -90,20 +94,15 @@ class Motion(Model):
         at zero if there is no spring.
         """
         forces = as_signal(commands, "commands")
-        measured = as_signal([] if warmup is None else warmup, "warmup", gaps=True)
+        measured = as_warmup(warmup, forces)
         if conditions:
             raise ArgumentError("A motion model takes no conditions. Leave them out.")
-        if len(measured) > len(forces):
-            raise ArgumentError(
-                f"warmup has {len(measured)} rows, but commands only {len(forces)}. "
-                "Give the commands of the warm-up rows too."
-            )
         if forces.any():
             self._require_driven()
         if not len(forces):
             return np.empty(0)
-        forces = delayed(forces, self._shift)
-        forces = np.append(forces[0], forces)
+        forces = delayed(forces, self._shift) if self._shift else forces
+        forces = np.concatenate([forces[:1], forces])
         start, state = self._start(forces, without_spikes(measured))
         positions = np.full(len(forces) - 1, state[0])
         positions[start:] = roll_out(self.law, forces[start:], state, measured, 1, np.empty((0, 0)))
@@ -138,10 +137,7 @@ class Motion(Model):
 
     def resample(self, dt: float) -> Self:
         """Return the same mechanism with period `dt`."""
-        if self.dt is None:
-            raise ArgumentError(
-                "This model's period is unknown. Fit it to a log with dt= or time=."
-            )
+        self.known_period()
         return replace(self, dt=as_positive(dt, "dt"))
 
     def __repr__(self) -> str:

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +15,7 @@ from .forms import Form
 from .friction import SPEED_BASIS, Friction
 from .model import Motion
 from .record import Record
-from .stepping import DELAY, DRAG, INERTIA, LEVELS, VISCOUS
-from .weak import weak_balance
+from .stepping import DELAY, DRAG, INERTIA, LEVELS, VISCOUS, Law
 
 Restoring = Callable[[Array], ArrayLike]
 
@@ -36,11 +33,8 @@ class Problem:
     inertia: Range
     friction: str | Friction
     restoring: str | Restoring
-
-    @cached_property
-    def balance(self) -> Array:
-        """The Grams of the weak form, one for each fold."""
-        return weak_balance(self.record, self.blank.law, self.size)
+    balance: Array
+    """The weak form's Gram for each fold of the logs, of which `record` may be an excerpt."""
 
     def imbalance(self, parameters: Array) -> float:
         """Return the squares of the force that `parameters` leave unexplained in the weak form."""
@@ -54,7 +48,11 @@ class Problem:
     @property
     def size(self) -> int:
         """The number of parameters."""
-        return LEVELS + self.blank.friction.levels.size + self.blank.restoring.basis.size
+        return int(self.balance.shape[1] - 1)
+
+    def law(self, parameters: Array) -> Law:
+        """Return the law that runs `record`, whose rows may be longer than the model's."""
+        return self.model(parameters).law_at(self.record.period)
 
     def model(self, parameters: Array) -> Motion:
         """Return the model with these `parameters`."""
@@ -91,19 +89,13 @@ class Problem:
             restorings = _named(offered, self.restoring) or offered[-1:]
         else:
             restorings = [forms.fixed(_projected(self.restoring, basis), "given")]
-        reach = self.record.period if np.ptp(self.record.forces) else 0.0
+        reach = self.blank.period if np.ptp(self.record.forces) else 0.0
         return [
             [forms.scalar(self.inertia)],
             [forms.scalar((-reach, reach))],
             frictions,
             restorings,
         ]
-
-    def candidates(self, parameters: Array, weights: Sequence[float]) -> list[Form]:
-        """Return every allowed form of the whole model, scaled to suit `parameters`."""
-        force = parameters[INERTIA] * self.record.acceleration
-        terms = self.terms(force, weights, self.model(parameters).restoring.coefficients)
-        return [forms.joined(parts) for parts in product(*terms)]
 
 
 def blank_model(record: Record, friction: str | Friction) -> Motion:

@@ -1,5 +1,6 @@
 """The logs of a fit on one grid, with the scales that the fit takes from them."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from ..._core.arrays import Array, Indices
 from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Log
-from ..limits import require_rows
+from ..limits import require_rows, require_scales
 from .filters import Filters, filters
 from .spikes import without_spikes
 from .stepping import delayed
@@ -54,10 +55,19 @@ class Record:
         parts = [delayed(self.forces[start + 1 : stop + 1], rows) for start, stop in self.stretches]
         return replace(self, forces=np.concatenate([parts[0][:1], *parts]))
 
+    def cut(self, rows: float) -> Indices:
+        """Return the starts and stops of each stretch's equal parts of at most `rows`."""
+        cuts = [
+            np.linspace(start, stop, math.ceil((stop - start) / rows) + 1).astype(np.int64)
+            for start, stop in self.stretches
+        ]
+        return np.concatenate([np.column_stack([edges[:-1], edges[1:]]) for edges in cuts])
+
 
 def gather(logs: list[Log]) -> Record:
     """Return `logs` at the shortest of their periods."""
     dt = min((log.dt for log in logs if log.dt), default=None)
+    require_scales(dt=dt or 1.0)
     require_rows(
         sum(len(log) * (log.dt / dt if log.dt and dt else 1) for log in logs), sources(logs)
     )

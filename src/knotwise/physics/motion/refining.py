@@ -1,4 +1,4 @@
-"""Refining a model on ever longer free runs, and choosing its laws on the runs left out."""
+"""Refining a model on ever longer free runs."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -7,21 +7,18 @@ from itertools import pairwise
 import numpy as np
 
 from ..._core.arrays import Array, Indices
-from .forms import Form, joined, scalar
+from .choosing import choose
+from .forms import Form
 from .problem import Problem
 from .record import FOLDS, Record
 from .shooting import linearise, settle_all
+from .stepping import Law
 
 _GROWTH, _MOST_GROWTHS = 4, 3
 """Each length costs a pass over the record, so their number must not grow with it."""
 _FIRST_TIMESCALES, _FIRST_ROWS, _BLOCKS_PER_TIMESCALE = 4, 16, 8
-_WEIGHTS = (1e5, 1e3, 1e1, 1e-1, 1e-3)
 _MOST_STEPS, _CONVERGED = 12, 2e-3
-_PRICE, _SPRING_PRICE = 0.005, 0.05
-"""The share by which each further parameter must lower the held-out squares, and what one of the
-restoring force owes besides. Friction only absorbs energy, but a false spring can run away."""
-_QUIET_FOLD = 0.02
-"""Squares below this share of the whole record's do not tell forms apart."""
+_LAST_STEPS, _BATCH = 2, 1024
 _QUIET_RUN = 0.1
 """Errors below this share of the mean, in squares, earn a run little more weight."""
 _MOST_LOSS = 2.0
@@ -36,13 +33,16 @@ class Horizon:
     """The record cut into `runs`, with their best `states` and the `squares` of their errors.
 
     `squares` is a geometric mean over the runs, so that a few wild ones do not decide the laws.
-    `trust` is the slope of its logarithm in the squares of each run.
+    `trust` is the slope of its logarithm in the squares of each run. All are for `parameters`.
     """
 
     runs: Indices
     states: Array
+    parameters: Array | None = None
     squares: float = math.inf
     trust: Array = field(default_factory=lambda: np.empty(0))
+    grams: Array | None = None
+    """For each fold, of the rows [derivatives, error] with each run weighted by its trust."""
 
 
 @dataclass(frozen=True)
@@ -63,16 +63,19 @@ class Trial:
 
     @property
     def weights(self) -> Array:
-        """The weight of each part of the cost."""
-        return np.append(self.anchor, np.ones(len(self.horizons)))
+        """The share of each part in the cost."""
+        weights = np.array([self.anchor] + [1.0] * len(self.horizons))
+        return np.asarray(weights / weights.sum())
+
+    @property
+    def misfit(self) -> float:
+        """The cost without the form's penalty."""
+        return float(self.weights @ np.log([self.imbalance, *(h.squares for h in self.horizons)]))
 
     @property
     def cost(self) -> float:
         """What the descent lowers."""
-        squares = [self.imbalance, *(horizon.squares for horizon in self.horizons)]
-        return float(np.average(np.log(squares), weights=self.weights)) + self.form.roughness(
-            self.parameters
-        )
+        return self.misfit + self.form.roughness(self.parameters)
 
 
 def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
@@ -85,11 +88,28 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
             break
         trial = longer
         if len(horizon.runs) >= FOLDS and math.isfinite(trial.cost):
-            chosen = descend(problem, _choose(problem, trial))
+            trial, grams = _linearised(problem, trial)
+            if not np.isfinite(grams).all():
+                continue
+            form = choose(
+                problem, trial.parameters, trial.form, grams, len(record.measured) / _stride(record)
+            )
+            parameters = form.solve(grams.mean(axis=0).sum(axis=0), trial.parameters)
+            chosen = descend(problem, replace(trial, form=form, parameters=parameters))
             # The choice rests on a linear model of the runs, which a long jump can outrun.
-            if chosen.cost < trial.cost + _MOST_LOSS and not _is_lost(record, chosen):
+            if chosen.misfit < trial.misfit + _MOST_LOSS and not _is_lost(record, chosen):
                 trial = chosen
     return trial
+
+
+def finish(problem: Problem, trial: Trial, searched: Record) -> Trial:
+    """Return `trial`, which was found on the excerpt `searched`, after a few steps on every row."""
+    if searched is problem.record:
+        return trial
+    merged = searched.period / problem.record.period
+    lengths = (merged * (np.diff(horizon.runs).max() + 1) for horizon in trial.horizons)
+    horizons = tuple(cut(problem.record, rows) for rows in lengths)
+    return descend(problem, replace(trial, horizons=horizons), _LAST_STEPS)
 
 
 def _lengths(record: Record) -> list[int]:
@@ -100,14 +120,11 @@ def _lengths(record: Record) -> list[int]:
     return sorted({longest, *(-(-fold // _GROWTH**power) for power in range(shorter + 1))})
 
 
-def cut(record: Record, rows: int) -> Horizon:
+def cut(record: Record, rows: float) -> Horizon:
     """Return each stretch in equal runs of at most `rows`."""
-    cuts = [
-        np.linspace(start, stop, math.ceil((stop - start) / rows) + 1).astype(np.int64)
-        for start, stop in record.stretches
-    ]
-    runs = np.array([run for edges in cuts for run in pairwise(edges)])
-    return Horizon(runs, np.column_stack([record.positions, record.velocities])[runs[:, 0]])
+    runs = record.cut(rows)
+    starts = runs[:, 0]
+    return Horizon(runs, np.column_stack([record.positions[starts], record.velocities[starts]]))
 
 
 def _stride(record: Record) -> int:
@@ -127,52 +144,69 @@ def _is_lost(record: Record, trial: Trial) -> bool:
 
 def evaluate(problem: Problem, trial: Trial) -> Trial:
     """Return `trial` with the states and squares of its parameters."""
-    record, law, horizons = problem.record, problem.model(trial.parameters).law, []
-    floor = _EXACT**2 * _motion(record)
-    for horizon in trial.horizons:
-        runs, states = horizon.runs, horizon.states.copy()
+    record, parameters = problem.record, trial.parameters
+    law, floor = problem.law(parameters), _EXACT**2 * _motion(record)
+
+    def settled(runs: Indices, states: Array) -> Horizon:
         squares = settle_all(law, record.forces, record.measured, runs, states, _stride(record))
-        shares = np.diff(runs)[:, 0] / np.diff(runs).sum()
+        rows = runs[:, 1] - runs[:, 0]
+        shares = rows / rows.sum()
         with np.errstate(all="ignore"):
             levels = squares / shares + _QUIET_RUN * squares.sum() + floor
             trust = 1.0 / levels + _QUIET_RUN * (shares / levels).sum()
             typical = float(np.exp(shares @ np.log(levels))) / (1.0 + _QUIET_RUN)
-        horizons.append(Horizon(runs, states, typical, trust))
-    imbalance = problem.imbalance(trial.parameters) + _EXACT * problem.inertial(trial.parameters)
-    return replace(trial, horizons=tuple(horizons), imbalance=imbalance)
+        return Horizon(runs, states, parameters, typical, trust)
+
+    horizons = tuple(
+        horizon
+        if horizon.parameters is parameters
+        else settled(horizon.runs, horizon.states.copy())
+        for horizon in trial.horizons
+    )
+    imbalance = problem.imbalance(parameters) + _EXACT * problem.inertial(parameters)
+    return replace(trial, horizons=horizons, imbalance=imbalance)
 
 
-def _grams(problem: Problem, trial: Trial) -> Array:
-    """Return the Gram of [derivatives, error] by part of the cost and fold, over its squares."""
-    record, law, size = problem.record, problem.model(trial.parameters).law, problem.size
-    grams = np.zeros((1 + len(trial.horizons), FOLDS, size + 1, size + 1))
+def _linearised(problem: Problem, trial: Trial) -> tuple[Trial, Array]:
+    """Return an evaluated `trial` that keeps its Grams, and those by part of the cost and fold."""
+    size, law = problem.size, problem.law(trial.parameters)
     shift = np.eye(size + 1)
     shift[:size, size] = -trial.parameters
-    grams[0] = shift.T @ problem.balance @ shift / trial.imbalance
-    for index, horizon in enumerate(trial.horizons, 1):
-        folds = record.folds(horizon.runs.sum(axis=1) // 2)
-        for fold in range(FOLDS):
-            runs, states = horizon.runs[folds == fold], horizon.states[folds == fold]
-            rows = linearise(
-                law, record.forces, record.measured, runs, states, _stride(record), size
-            )
-            blocks = (np.diff(runs)[:, 0] - 1) // _stride(record) + 1
-            with np.errstate(all="ignore"):
-                rows *= np.sqrt(horizon.trust[folds == fold]).repeat(blocks)[:, None]
-                grams[index, fold] = rows.T @ rows
+    grams = [shift.T @ problem.balance @ shift / trial.imbalance]
+    grams += [_grams(problem, law, h) if h.grams is None else h.grams for h in trial.horizons]
+    horizons = (replace(h, grams=gram) for h, gram in zip(trial.horizons, grams[1:], strict=True))
+    return replace(trial, horizons=tuple(horizons)), np.array(grams)
+
+
+def _grams(problem: Problem, law: Law, horizon: Horizon) -> Array:
+    record, size = problem.record, problem.size
+    folds = record.folds(horizon.runs.sum(axis=1) // 2)
+    grams = np.zeros((FOLDS, size + 1, size + 1))
+    # Rows that stay in the processor's cache take half the time.
+    batches = horizon.runs[:, 0] // (_BATCH * _stride(record)) + folds
+    edges = [0, *np.flatnonzero(batches[1:] > batches[:-1]) + 1, len(folds)]
+    with np.errstate(all="ignore"):
+        weights = np.sqrt(horizon.trust)
+        for first, last in pairwise(edges):
+            batch = horizon.runs[first:last], horizon.states[first:last], weights[first:last]
+            rows = linearise(law, record.forces, record.measured, *batch, _stride(record), size)
+            grams[folds[first]] += rows.T @ rows
     return grams
 
 
 def descend(problem: Problem, trial: Trial, steps: int = _MOST_STEPS) -> Trial:
-    """Take damped Gauss-Newton steps until they gain little."""
+    """Take damped Gauss-Newton steps until they gain little, or promise to."""
     trial, damping = evaluate(problem, trial), 0.0
-    enough = _CONVERGED * (_MOST_STEPS / steps) ** 2
+    enough = _CONVERGED * min(_MOST_STEPS / steps, 1.0) ** 2
     for _ in range(steps):
-        gram = np.average(_grams(problem, trial).sum(axis=1), axis=0, weights=trial.weights)
-        if not np.isfinite(gram).all() or not math.isfinite(trial.cost):
+        trial, grams = _linearised(problem, trial)
+        if not np.isfinite(grams).all() or not math.isfinite(trial.cost):
             break
+        gram = np.tensordot(trial.weights, grams.sum(axis=1), 1)
         while True:
             parameters = trial.form.solve(gram, trial.parameters, damping)
+            if not _promise(trial, gram, parameters) > enough:
+                return trial
             moved = evaluate(problem, replace(trial, parameters=parameters))
             if (gain := trial.cost - moved.cost) > -enough or damping > 1.0:
                 break
@@ -183,28 +217,8 @@ def descend(problem: Problem, trial: Trial, steps: int = _MOST_STEPS) -> Trial:
     return trial
 
 
-def _choose(problem: Problem, trial: Trial) -> Trial:
-    """Return the form that best predicts each fold from the others, with the runs linearised."""
-    grams, around = _grams(problem, trial), trial.parameters
-    if not np.isfinite(grams).all():
-        return trial
-    folds = grams.mean(axis=0)
-    whole, blocks = folds.sum(axis=0), len(problem.record.measured) / _stride(problem.record)
-
-    # A free run is what the model is for, so each horizon has a say in proportion to its length.
-    say = float(_GROWTH) ** np.arange(len(grams))
-    last = slice(-1 - problem.blank.restoring.basis.size, None)
-
-    def held_out(form: Form) -> float:
-        errors = np.array([np.append(around - form.solve(whole - f, around), 1.0) for f in folds])
-        squares = np.maximum(np.einsum("fi,hfij,fj->hf", errors, grams, errors), 0.0)
-        # Logarithms keep one fold that needs extrapolation from deciding alone.
-        misfit = np.average(np.log(squares + _QUIET_FOLD).mean(axis=1), weights=say)
-        springs = _SPRING_PRICE * form.parts[-1].freedom(whole[last, last])
-        return float(misfit + form.freedom(whole) * max(_PRICE, 1.0 / blocks) + springs)
-
-    form = min(problem.candidates(around, _WEIGHTS), key=held_out)
-    # Under heavy damping a delay can stand in for inertia, so it too has to earn its place.
-    inertia, _, *laws = form.parts
-    form = min(joined([inertia, scalar((0.0, 0.0)), *laws]), form, key=held_out)
-    return replace(trial, form=form, parameters=form.solve(whole, around))
+def _promise(trial: Trial, gram: Array, parameters: Array) -> float:
+    """Return how far a move to `parameters` would lower the cost, if runs were linear in them."""
+    step = parameters - trial.parameters
+    smoothing = trial.form.roughness(trial.parameters) - trial.form.roughness(parameters)
+    return float(step @ (2.0 * gram[:-1, -1] - gram[:-1, :-1] @ step)) + smoothing

@@ -20,15 +20,18 @@ def without_spikes(measured: Array) -> Array:
     rows = np.flatnonzero(~np.isnan(measured))
     if len(rows) < _FEWEST_READINGS:
         return measured
-    steps = np.diff(rows)
-    velocities = np.diff(measured[rows]) / steps
+    steps, readings = rows[1:] - rows[:-1], measured[rows]
+    velocities = (readings[1:] - readings[:-1]) / steps
+    bends = np.abs(velocities[1:] - velocities[:-1]) * np.minimum(steps[1:], steps[:-1])
+    ordered = np.sort(bends)
+    if ordered[-1] <= _OVER_NEARBY * ordered[len(ordered) // 2]:
+        return measured
     trend = median_filter(velocities, 2 * _LONGEST + 3, mode="mirror")
     level = np.append(0.0, np.cumsum((velocities - trend) * steps))
     leaps = np.abs(level - median_filter(level, 2 * _LONGEST + 1, mode="mirror"))
-    bends = np.abs(np.diff(velocities)) * np.minimum(steps[1:], steps[:-1])
     # Most bends of a coarse encoder are zero, but for rounding, and say nothing of its noise.
-    seen = bends[bends > 1e-3 * np.abs(trend).max()]
-    usual = np.quantile(seen, 0.75) if len(seen) else np.inf
+    seen = ordered[ordered > 1e-3 * np.abs(trend).max()]
+    usual = seen[3 * len(seen) // 4] if len(seen) else np.inf
     nearby = np.pad(median_filter(bends, 8 * _LONGEST + 1, mode="mirror"), 1, "edge")
     limits = np.maximum(_OVER_USUAL * usual, _OVER_NEARBY * nearby)
     # A mirrored trend lags behind an axis that accelerates.

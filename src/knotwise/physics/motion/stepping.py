@@ -19,6 +19,10 @@ STATES = 2
 """A row of derivatives begins with those by the starting position and velocity."""
 
 _PIECE = Basis(0.0, 1.0).piece
+_NEVER_NEGATIVE = 2**31 - 1
+"""A mask that spares an index the test for counting from the end."""
+_SERIES = 0.02
+"""Below this, three terms give a square root to 1e-11, without the wait for it."""
 
 
 @kernel
@@ -26,6 +30,8 @@ def _station(numbers: Array, tables: Array, position: float, sign: float) -> tup
     """Return the friction table at or before `position`, and the share of the one after it."""
     stations = len(tables) // 2
     first = 0 if sign > 0.0 else stations
+    if stations == 1:
+        return first, 0.0
     place = (position - numbers[3]) / (numbers[4] - numbers[3]) * (stations - 1)
     if not place > 0.0:
         return first, 0.0
@@ -33,23 +39,22 @@ def _station(numbers: Array, tables: Array, position: float, sign: float) -> tup
     return first + int(place), place - int(place)
 
 
-@kernel
-def _friction(
-    numbers: Array, tables: Array, velocity: float, position: float, sign: float
-) -> tuple[float, float, float]:
-    """Return the friction on a move towards `sign`, and its slopes in velocity and position."""
-    viscous, drag, knee, speed = numbers[0], numbers[1], numbers[2], abs(velocity)
-    index, share = _station(numbers, tables, position, sign)
+@summing_kernel
+def _friction(numbers: Array, tables: Array, index: int, speed: float) -> tuple[float, float]:
+    """Return the friction at `speed` by table `index`, and its slope.
+
+    Every step waits for this, so it reads the table itself: a warped speed needs no tails.
+    """
+    viscous, drag, knee, cells = numbers[0], numbers[1], numbers[2], tables[0, CELLS]
     inverse = 1.0 / (speed + knee)
-    dry, slope = value_at(tables[index], speed * inverse), slope_at(tables[index], speed * inverse)
-    rise = 0.0
-    if share > 0.0:
-        rise = value_at(tables[index + 1], speed * inverse) - dry
-        dry += share * rise
-        slope += share * (slope_at(tables[index + 1], speed * inverse) - slope)
-        rise *= (len(tables) // 2 - 1) / (numbers[4] - numbers[3])
-    damping = slope * knee * inverse**2 + viscous + 2.0 * drag * speed
-    return sign * (dry + speed * (viscous + drag * speed)), damping, sign * rise
+    place = speed * cells * inverse
+    cell = np.floor(place) if place < cells else cells - 1.0
+    at, t = int(4.0 * cell + 8.0) & _NEVER_NEGATIVE, place - cell
+    level, slope = tables[index, at], tables[index, at + 1]
+    bend, twist = tables[index, at + 2], tables[index, at + 3]
+    dry = level + t * slope + t * t * (bend + t * twist)
+    steepness = (slope + t * (2.0 * bend + 3.0 * twist * t)) * (cells * knee * inverse * inverse)
+    return dry + speed * (viscous + drag * speed), steepness + (viscous + 2.0 * drag * speed)
 
 
 @kernel
@@ -57,8 +62,11 @@ def frictions(numbers: Array, tables: Array, velocities: Array, positions: Array
     """Return the friction at each of `velocities` and `positions`."""
     forces = np.empty(velocities.size)
     for row in range(velocities.size):
-        sign = np.sign(velocities[row])
-        forces[row] = _friction(numbers, tables, velocities[row], positions[row], sign)[0]
+        sign, speed = np.sign(velocities[row]), abs(velocities[row])
+        index, share = _station(numbers, tables, positions[row], sign)
+        here, _ = _friction(numbers, tables, index, speed)
+        beyond, _ = _friction(numbers, tables, index + (share > 0.0), speed)
+        forces[row] = sign * (here + share * (beyond - here))
     return forces
 
 
@@ -102,7 +110,8 @@ def roll_out(
     """
     clock, numbers, tables, restoring = law
     inertia, delay, period, steps = clock[0], clock[1], clock[2], int(clock[3])
-    step, columns = period / steps, slopes.shape[1]
+    step, lightness, columns = period / steps, 1.0 / inertia, slopes.shape[1]
+    stations_per_length = (len(tables) // 2 - 1) / (numbers[4] - numbers[3])
     position, velocity, positions = state[0], state[1], np.empty(forces.size - 1)
     by_position, by_velocity = np.zeros(max(columns, STATES)), np.zeros(max(columns, STATES))
     by_position[0] = by_velocity[1] = 1.0
@@ -122,19 +131,34 @@ def roll_out(
             left, braking = step, 0.0
             while left > 0.0:
                 sign = 1.0 if (velocity if velocity != 0.0 else drive) > 0.0 else -1.0
-                friction, damping, stiffness = _friction(numbers, tables, velocity, position, sign)
+                index, share = _station(numbers, tables, position, sign)
+                friction, damping = _friction(numbers, tables, index, abs(velocity))
+                stiffness = 0.0
+                if share > 0.0:
+                    beyond, slope = _friction(numbers, tables, index + 1, abs(velocity))
+                    stiffness = sign * (beyond - friction) * stations_per_length
+                    friction += share * (beyond - friction)
+                    damping += share * (slope - damping)
                 # Second order in a short step, and at the terminal velocity after a long one.
-                half = max(0.5 * left * damping, -0.5 * inertia)
-                root = np.sqrt(inertia * inertia + half * half)
-                yielding = 1.0 / (half + root)
-                acceleration = (drive - friction) * yielding
+                half = 0.5 * left * lightness * damping
+                if abs(half) < _SERIES:
+                    root = 1.0 + half * half * (0.5 - 0.125 * half * half)
+                    yielding = lightness * (root - half)
+                else:
+                    half = max(half, -0.5)
+                    root = np.sqrt(1.0 + half * half)
+                    yielding = lightness / (half + root)
+                acceleration = (drive - sign * friction) * yielding
                 if velocity == 0.0 and acceleration * sign <= 0.0:
                     by_velocity[:] = 0.0
                     break
                 stops = (velocity + left * acceleration) * sign < 0.0
                 time = -velocity / acceleration if stops else left
                 if columns:
-                    weight = time * yielding
+                    weight, middle = time * yielding, velocity + 0.5 * time * acceleration
+                    # The kick feels the friction of its middle, where a wavy law has another slope.
+                    if share == 0.0 and columns > STATES:
+                        _, damping = _friction(numbers, tables, index, abs(middle))
                     # A later reversal leaves less time for the new direction's acceleration.
                     keep = (acceleration / braking if braking else 1.0) * (1.0 - weight * damping)
                     pull = weight * (stiffness + slope_at(restoring, position))
@@ -143,12 +167,13 @@ def roll_out(
                             keep * by_velocity[column] - pull * by_position[column]
                         )
                     if columns > STATES:
-                        terms[INERTIA] -= weight * acceleration * inertia / root
+                        terms[INERTIA] -= weight * acceleration / root
                         terms[DELAY] -= weight * change
-                        middle = velocity + 0.5 * time * acceleration
                         add_terms(terms, law, position, middle, sign, -weight)
-                velocity = 0.0 if stops else velocity + time * acceleration
-                left, braking = left - time if stops else 0.0, acceleration
+                if not stops:
+                    velocity += left * acceleration
+                    break
+                velocity, left, braking = 0.0, left - time, acceleration
             position += 0.5 * step * velocity
             for column in range(columns):
                 by_position[column] += 0.5 * step * by_velocity[column]

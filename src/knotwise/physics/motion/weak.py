@@ -6,18 +6,20 @@ from ..._core.arrays import Array
 from ..._core.errors import FitError
 from ..._core.kernels import summing_kernel
 from .filters import filters
+from .model import Motion
 from .record import FOLDS, Record
-from .stepping import DELAY, INERTIA, VISCOUS, Law, add_terms
+from .stepping import DELAY, INERTIA, LEVELS, VISCOUS, Law, add_terms
 
 _MOST_TESTS = 2**14
 """The test functions whose rows are held at once."""
 
 
-def weak_balance(record: Record, law: Law, size: int) -> Array:
-    r"""Return each fold's Gram of whitened rows: `size` terms on the knots of `law`, and force.
+def weak_balance(record: Record, blank: Motion) -> Array:
+    r"""Return each fold's Gram of whitened rows: terms on the knots of `blank`, and force.
 
     .. math:: J \langle q, \phi'' \rangle + \langle F + R, \phi \rangle = \langle u, \phi \rangle
     """
+    law, size = blank.law, LEVELS + blank.friction.levels.size + blank.restoring.basis.size
     bank, gram = filters(record.width), np.zeros((FOLDS, size + 1, size + 1))
     changes = np.diff(record.forces) / record.period
     most = _MOST_TESTS * bank.width
