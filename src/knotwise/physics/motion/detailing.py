@@ -6,7 +6,7 @@ force from adding up to drift. Such a law predicts that duty, and is not the phy
 
 import math
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
@@ -28,6 +28,8 @@ _DRIFTING = 4.0
 """How many times the shortest runs' squares the longest must leave, for drift to be the error."""
 _WORTHWHILE = 0.25
 """The share of the plain law's held-out squares that the finer law may leave."""
+_GAINS = (0.98, 1.02)
+"""The small changes of force that the finer law exists to withstand."""
 _SLIGHT = 0.1
 """A restoring force that varies by under this share of the friction may stand in for drift."""
 
@@ -54,23 +56,23 @@ def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     allowed = _WORTHWHILE * sum(
         _held_out(problem, trial, *pair)[0] for pair in permutations(halves)
     )
-    starts = [start]
+    fits = []
     for pair in permutations(halves):
         squares, fit = _held_out(finer, start, *pair)
         if not (allowed := allowed - squares) > 0.0:
             return problem, trial
-        starts.append(fit)
-    # A descent can end at a law that is unstable at one speed, which a fitted start hides.
-    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in starts)
+        fits.append(fit)
+    # A descent can end at a law that is unstable at one speed, which the fitted runs hide.
+    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in fits)
     return finer, min(ends, key=lambda end: _squares_in_use(finer.model(end.parameters), record))
 
 
 def _squares_in_use(model: Motion, record: Record) -> float:
-    """Return the squares of a run of each stretch that starts from an ordinary warm-up."""
+    """Return the squares of runs from an ordinary warm-up, with slightly less and more force."""
     squares = 0.0
-    for start, stop in record.stretches:
+    for (start, stop), gain in product(record.stretches, _GAINS):
         positions = record.positions[start:stop]
-        run = model.simulate(record.forces[start + 1 : stop + 1], positions[:WARMUP_ROWS])
+        run = model.simulate(gain * record.forces[start + 1 : stop + 1], positions[:WARMUP_ROWS])
         squares += float(np.sum((run - positions) ** 2))
     return squares
 
