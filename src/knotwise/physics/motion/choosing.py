@@ -29,10 +29,10 @@ def choose(problem: Problem, around: Array, form: Form, grams: Array, blocks: fl
     """
     folds = grams.mean(axis=0)
     whole = folds.sum(axis=0)
-    others = whole - folds
+    others, weak_others = whole - folds, grams[0].sum(axis=0) - grams[0]
     last = slice(-1 - problem.blank.restoring.basis.size, None)
 
-    def held_out(form: Form) -> tuple[float, Array]:
+    def held_out(form: Form, others: Array) -> tuple[float, Array]:
         errors = np.ones((len(folds), len(whole)))
         errors[:, :-1] = around - form.solve(others, around)
         squares = (errors[:, None] @ grams @ errors[..., None])[..., 0, 0]
@@ -47,9 +47,13 @@ def choose(problem: Problem, around: Array, form: Form, grams: Array, blocks: fl
     parts = [terms[0][0], terms[_DELAY][0], *form.parts[_FRICTION:]]
 
     def pick(term: int, offers: list[Form]) -> None:
-        forms = (joined([*parts[:term], offer, *parts[term + 1 :]]) for offer in offers)
-        freedoms, scores = map(np.array, zip(*map(held_out, forms), strict=True))
-        best, plainest = _ranked(freedoms, scores, term == _FRICTION)
+        forms = [joined([*parts[:term], offer, *parts[term + 1 :]]) for offer in offers]
+        freedoms, scores = map(np.array, zip(*(held_out(f, others) for f in forms), strict=True))
+        short = scores[:, :2].mean(axis=1)
+        if term == _RESTORING:
+            # Drift bends a fit with no spring, so the weak form is asked about its own fit.
+            short = np.array([held_out(f, weak_others)[1][0] for f in forms])
+        best, plainest = _ranked(freedoms, scores, short, term == _FRICTION)
         # Once friction needs a spline, smoothing it further only blunts it.
         parts[term] = offers[
             best if term == _FRICTION and offers[plainest].penalty.any() else plainest
@@ -66,20 +70,22 @@ def choose(problem: Problem, around: Array, form: Form, grams: Array, blocks: fl
     return joined(parts)
 
 
-def _ranked(freedoms: Array, scores: Array, passive: bool) -> tuple[int, int]:
+def _ranked(freedoms: Array, scores: Array, short: Array, passive: bool) -> tuple[int, int]:
     """Return the best form and the least free that may be, from `scores` by form, part and fold.
 
-    Long runs are few, and a law can match their drift by chance. The weak form and the shortest
-    runs have many errors, so long runs must be sure of a gain that those do not show. Nor may
-    they pick a `passive` law that those are sure to reject: only a spring can run away.
+    Long runs are few, and a law can match their drift by chance. So they must be sure of a gain
+    that the `short` scores, which rest on many errors, do not show. Nor may they pick a `passive`
+    law that those are sure to reject.
     """
     say = _SAY ** np.arange(scores.shape[1])
-    overall, short = say @ scores / say.sum(), scores[:, :2].mean(axis=1)
+    overall = say @ scores / say.sum()
     allowed = _within(short, short.mean(axis=1).argmin(), _SURE) | (not passive)
     best = np.where(allowed, overall.mean(axis=1), np.inf).argmin()
     unproven = _within(short, best, _DOUBTFUL) & _within(overall, best, _SURE)
     allowed &= _within(overall, best, _DOUBTFUL) | unproven
-    return int(best), int(np.where(allowed, freedoms, np.inf).argmin())
+    # A sine and a cubic are as free as each other, so their scores decide.
+    order = np.lexsort((overall.mean(axis=1), freedoms if passive else freedoms.round()))
+    return int(best), int(order[allowed[order].argmax()])
 
 
 def _within(scores: Array, best: np.intp, errors: float) -> NDArray[np.bool_]:

@@ -56,14 +56,14 @@ def detail(problem: Problem, trial: Trial) -> tuple[Problem, Trial]:
     allowed = _WORTHWHILE * sum(
         _held_out(problem, trial, *pair)[0] for pair in permutations(halves)
     )
-    fits = []
+    fits = [start]
     for pair in permutations(halves):
         squares, fit = _held_out(finer, start, *pair)
         if not (allowed := allowed - squares) > 0.0:
             return problem, trial
         fits.append(fit)
     # A descent can end at a law that is unstable at one speed, which the fitted runs hide.
-    ends = (descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in fits)
+    ends = [descend(finer, replace(fit, horizons=(longest,)), _STEPS) for fit in fits]
     return finer, min(ends, key=lambda end: _squares_in_use(finer.model(end.parameters), record))
 
 

@@ -155,10 +155,7 @@ def roll_out(
                 stops = (velocity + left * acceleration) * sign < 0.0
                 time = -velocity / acceleration if stops else left
                 if columns:
-                    weight, middle = time * yielding, velocity + 0.5 * time * acceleration
-                    # The kick feels the friction of its middle, where a wavy law has another slope.
-                    if share == 0.0 and columns > STATES:
-                        _, damping = _friction(numbers, tables, index, abs(middle))
+                    weight = time * yielding
                     # A later reversal leaves less time for the new direction's acceleration.
                     keep = (acceleration / braking if braking else 1.0) * (1.0 - weight * damping)
                     pull = weight * (stiffness + slope_at(restoring, position))
@@ -169,6 +166,7 @@ def roll_out(
                     if columns > STATES:
                         terms[INERTIA] -= weight * acceleration / root
                         terms[DELAY] -= weight * change
+                        middle = velocity + 0.5 * time * acceleration
                         add_terms(terms, law, position, middle, sign, -weight)
                 if not stops:
                     velocity += left * acceleration
