@@ -79,6 +79,13 @@ def test_spikes_and_dropouts_change_neither_the_fit_nor_the_start(rows, gain, sh
     assert_allclose(*(cell.simulate(log.command, v[:20]) for v in (faulty, gapped)), atol=1e-5)
 
 
+def test_short_pulses_that_show_a_row_late_are_not_taken_for_spikes():
+    amperes = np.where(np.arange(3000) % 200 > 197, -5.0, 0.0)
+    volts = 4.0 + np.cumsum(amperes) / 500 + 0.03 * amperes
+    log = kw.Log(amperes, np.append(4.0, volts[:-1]), dt=1.0)
+    assert kw.fit_cell(log).score(log) < 1e-3
+
+
 def test_the_design_gives_the_voltages_of_the_cell_at_any_rows():
     rng, log = np.random.default_rng(0), drive(0, 1.0, 200)
     lags = [("ohmic", 0.0), ("saturating", 30.0), ("charging", 2.0), ("discharging", 9.0)]

@@ -10,10 +10,8 @@ from .model import Cell
 from .records import Record, as_records, rough_starts
 from .search import Search
 
-_ROUNDS = ((8, 2, 2000), (24, 8, 4000), (48, 16, 4000))
-"""The cells of the open-circuit curve and of each resistance, and the readings to search on."""
-_MOST_READINGS = 20_000
-"""Beyond this, every current still drives the model, but only some readings are fitted."""
+_ROUNDS = ((8, 2), (24, 8), (48, 16), (48, 16))
+"""The cells of the open-circuit curve and of each resistance."""
 
 
 @one_thread
@@ -46,11 +44,11 @@ def fit_cell(logs: Logs) -> Cell:
 
 def _search(records: list[Record], name: str) -> Search:
     search = Search(records, rough_starts(records, name))
-    for curve_cells, resistance_cells, readings in _ROUNDS:
-        search.lay_out(curve_cells, resistance_cells, readings)
-        search.smooth()
-        search.descend()
+    for cells in _ROUNDS:
+        search.lay_out(*cells)
+        moved = search.descend()
         search.review()
-    search.lay_out(*_ROUNDS[-1][:2], _MOST_READINGS)
-    search.solve()
+        # The finest round is repeated only to span the charges that it has moved to.
+        if cells == _ROUNDS[-1] and not moved:
+            break
     return search

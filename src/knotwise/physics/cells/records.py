@@ -12,7 +12,7 @@ from ..._model import require_one_output, sources
 from ...logs import Log
 from ..limits import MAX_CELL_STRETCHES, require_at_most, require_rows
 from .responses import respond
-from .spikes import plausible, spikes
+from .spikes import plausible, spikes, swings
 from .transport import charge_passed
 
 _FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
@@ -86,12 +86,11 @@ def as_records(logs: list[Log]) -> list[Record]:
 
 
 def _rough_resistance(records: list[Record]) -> float:
-    """Return the median ratio of voltage to current, over the larger changes of current."""
-    # Changes span a few readings, since the voltage may show a current one row late.
-    pairs = [np.array([r.currents[r.rows], r.volts]) for r in records]
-    currents, volts = np.hstack([pair[:, 3:] - pair[:, :-3] for pair in pairs])
-    sizes = np.abs(currents)
-    large = sizes * sizes.sum() > 0.5 * sizes @ sizes
+    """Return the median ratio of voltage to current, over the larger swings of current."""
+    # A swing spans a few readings, since the voltage may show a current a row or two late.
+    pairs = (np.array([r.currents[r.rows], r.volts]) for r in records)
+    currents, volts = np.hstack([swings(pair, 7) for pair in pairs])
+    large = currents * currents.sum() > 0.5 * currents @ currents
     return float(np.median(volts[large] / currents[large])) if large.any() else 0.0
 
 

@@ -38,16 +38,19 @@ _PRIOR_SHARE = 0.002
 _WARMUP_SHARE = 0.01
 _FOLDS, _BLOCKS = 4, 24
 _MOST_STEPS, _LEAST_GAIN, _NUDGE = 12, 2e-3, 1e-6
+_MOST_READINGS = 25_000
+"""Beyond this, every current still drives the model, but only some readings are fitted."""
+_EXACT = 1e-11
+"""Added to the cost, so that rounding neither steers an exact fit nor undoes its damping."""
 _DOUBT = 0.05
 """How wrong the model's own swings may be, before an error counts as a spike."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Point:
-    """The best `coefficients` at some `settings`, with the weighted rows that gave them."""
+    """The best `coefficients` at some `settings`, with the normal equations that gave them."""
 
     settings: Array
-    design: Array
     gram: Array
     moment: Array
     coefficients: Array
@@ -61,6 +64,8 @@ class Search:
     """
 
     layout: Layout
+    design: Array
+    """The weighted rows of the latest trial. They are too large to allocate for each."""
     smoothing: Smoothing = (-7, -4)
     point: _Point
 
@@ -80,37 +85,35 @@ class Search:
         self.lags, self.near = self._lags(), np.empty(0)
         self.wiring = Wiring.of(self.lags)
 
-    def lay_out(self, curve_cells: int, resistance_cells: int, readings: int) -> None:
-        """Span the charges now reached, and choose about this many `readings` and weigh them."""
+    def lay_out(self, curve_cells: int, resistance_cells: int) -> None:
+        """Span the charges now reached, and choose the weights and the smoothing afresh."""
         surface = np.concatenate([load[:, SURFACE] for load, _ in self._loads(self.settings)])
         self.settings[_SHARED::3] -= surface.min() / self.units[0]
         bases = (Basis(0.0, float(np.ptp(surface)), n) for n in (curve_cells, resistance_cells))
         self.layout = Layout(next(bases), next(bases), self.lags, self.current)
         if len(self.near) != self.layout.size:
             self.near = np.zeros(self.layout.size)
-        self._weigh(readings)
+        self._weigh()
+        self.design = np.empty((len(self.target), self.layout.size))
+        self._smooth()
 
-    def smooth(self) -> None:
+    def _smooth(self) -> None:
         """Choose the smoothing afresh, and solve for the curves."""
-        design = self._design(self.settings)
+        self._fill(self.settings)
         # Errors come in long runs, so whole blocks are held out.
         blocks = [np.arange(n) * _BLOCKS // n + i for i, n in enumerate(map(len, self.rows))]
         folds, normals = np.concatenate(blocks) % _FOLDS, []
         for fold in range(_FOLDS):
-            rows, target = design[folds == fold], self.target[folds == fold]
+            rows, target = self.design[folds == fold], self.target[folds == fold]
             normals.append((rows.T @ rows, target @ rows, float(target @ target)))
         whole = np.sum([gram for gram, *_ in normals], axis=0)
-        near = self._solve(self.settings, design, whole).coefficients
+        near = self._solve(self.settings, whole).coefficients
         self.smoothing = self.layout.best_smoothing(normals, self.smoothing, near)
-        self.point = self._solve(self.settings, design, whole)
+        self.point = self._solve(self.settings, whole)
 
-    def solve(self) -> None:
-        """Solve for the curves."""
-        self.point = self._trial(self.settings)
-
-    def descend(self) -> None:
-        """Take Gauss-Newton steps in a trust region, solving for the curves after each."""
-        reach, linear = 1.0, self._linearised()
+    def descend(self) -> bool:
+        """Take Gauss-Newton steps in a trust region, and tell whether they gained anything."""
+        reach, linear, before = 1.0, self._linearised(), self.point.cost
         for _ in range(_MOST_STEPS):
             trial = self._trial(self._step(*linear, reach))
             gain = 1.0 - trial.cost / self.point.cost
@@ -120,6 +123,7 @@ class Search:
                 break
             reach, linear = (reach, self._linearised()) if gain > 0.0 else (reach / 4.0, linear)
         self.settings = self.point.settings.copy()
+        return self.point.cost < (1.0 - _LEAST_GAIN) * before
 
     def review(self) -> None:
         """Decide afresh which readings are spikes, and measure each record's noise."""
@@ -147,11 +151,11 @@ class Search:
     def _typical_noise(self) -> float:
         return float(np.median(np.repeat(self.noise, [len(r.rows) for r in self.records])))
 
-    def _weigh(self, readings: int) -> None:
+    def _weigh(self) -> None:
         """Weigh the readings, with less for records that fit unusually badly, and the starts."""
         counts = np.array([len(record.rows) for record in self.records])
         trusts = 1.0 / np.maximum(self.noise, self._typical_noise()) ** 2
-        share = min(1.0, (readings + 2 * WARMUP_ROWS * len(counts)) / counts.sum())
+        share = min(1.0, _MOST_READINGS / counts.sum())
         # A fixed stride could fall in step with a train of pulses.
         chance, self.rows, parts, volts = np.random.default_rng(0), [], [], []
         for record, count, trust in zip(self.records, counts, trusts, strict=True):
@@ -193,22 +197,20 @@ class Search:
         for record, start in zip(self.records, starts * self.units, strict=True):
             yield load_of(record.currents, record.steps, start, transport, self.wiring.slow_rates)
 
-    def _design(self, settings: Array) -> Array:
-        design = np.empty((len(self.target), self.layout.size))
+    def _fill(self, settings: Array) -> None:
         for part, rows, load in zip(self.parts, self.rows, self._loads(settings), strict=True):
-            self.layout.fill(design[part], *load, rows, self.weights[part])
-        return design
+            self.layout.fill(self.design[part], *load, rows, self.weights[part])
 
     def _trial(self, settings: Array) -> _Point:
-        design = self._design(settings)
-        return self._solve(settings, design, design.T @ design)
+        self._fill(settings)
+        return self._solve(settings, self.design.T @ self.design)
 
-    def _solve(self, settings: Array, design: Array, squares: Array) -> _Point:
-        penalty, moment = self.layout.penalty(self.smoothing), self.target @ design
+    def _solve(self, settings: Array, squares: Array) -> _Point:
+        penalty, moment = self.layout.penalty(self.smoothing), self.target @ self.design
         self.near = solved = self.layout.solve(gram := squares + penalty, moment, self.near)
-        errors = design @ solved - self.target
+        errors = self.design @ solved - self.target
         cost = errors @ errors + solved @ penalty @ solved + self.pulls @ settings**2
-        return _Point(settings, design, gram, moment, solved, float(cost))
+        return _Point(settings, gram, moment, solved, float(cost) + _EXACT)
 
     def _tables(self) -> Tables:
         curve, branches = self.layout.curves(self.point.coefficients)
@@ -233,7 +235,7 @@ class Search:
         pulled = -self.pulls * point.settings
         for record, part in enumerate(self.parts):
             moved = np.append(np.arange(_SHARED), _SHARED + 3 * record + np.arange(3))
-            cross[moved] += slopes[:, part] @ point.design[part]
+            cross[moved] += slopes[:, part] @ self.design[part]
             own[np.ix_(moved, moved)] += slopes[:, part] @ slopes[:, part].T
             pulled[moved] += slopes[:, part] @ self.target[part]
         # The damping also settles the one shift of all charges that changes nothing.

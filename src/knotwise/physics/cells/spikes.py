@@ -7,7 +7,8 @@ from ..._core.arrays import Array, Mask
 
 _WINDOW = 21
 """Half of this is the most readings in one spike."""
-_OVER_USUAL, _LEAST_LEAP = 10.0, 0.02
+_NEAR = 5
+_OVER_USUAL, _OVER_BUSY, _LEAST_LEAP = 10.0, 2.0, 0.02
 _DROPOUT, _OVERFLOW = 0.05, 3.0
 
 
@@ -18,15 +19,25 @@ def plausible(volts: Array) -> Mask:
     return np.asarray((sizes > _DROPOUT * usual) & (sizes < _OVERFLOW * usual))
 
 
+def swings(signals: Array, window: int) -> Array:
+    """Return the range that `signals` cover in the `window` around each sample."""
+    return np.asarray(maximum_filter1d(signals, window) - minimum_filter1d(signals, window))
+
+
 def spikes(volts: Array, predicted: Array, doubt: float) -> Mask:
     """Tell which `volts` stand out from their neighbours, beyond what is `predicted`.
 
-    The prediction's own movement nearby may be wrong by `doubt` times itself.
+    The prediction's own movement nearby may be wrong by `doubt` times itself, or by as much as
+    is usual in this record.
     """
     errors = volts - predicted
     leaps = np.abs(errors - median_filter(errors, _WINDOW, mode="mirror"))
     changes = np.abs(np.diff(errors, prepend=errors[1]))
-    limits = doubt * (maximum_filter1d(predicted, _WINDOW) - minimum_filter1d(predicted, _WINDOW))
+    # A wrong model also leaves lone errors, but at most of the places where it moves fast.
+    moves = swings(predicted, _NEAR)
+    busy = moves * moves.sum() > 0.5 * moves @ moves
+    usual = np.quantile(leaps[busy] / moves[busy], 0.9) if busy.any() else 0.0
+    limits = np.maximum(doubt * swings(predicted, _WINDOW), _OVER_BUSY * usual * moves)
     # The floor keeps the flicker of a coarse converter, most of whose changes are zero.
     floor = _LEAST_LEAP * np.ptp(np.quantile(volts, [0.1, 0.9]))
     limits += max(_OVER_USUAL * np.median(changes), floor)
