@@ -47,7 +47,7 @@ def motion(
     logs: options.Logs,
     inertia: Annotated[
         float | None,
-        typer.Option(metavar="MASS", help="The inertia, if it is known."),
+        typer.Option(min=1e-30, max=1e30, metavar="MASS", help="The inertia, if it is known."),
     ] = None,
     friction: Annotated[FrictionLaw, typer.Option(help="Its law.")] = FrictionLaw.AUTO,
     restoring: Annotated[RestoringLaw, typer.Option(help="Its law.")] = RestoringLaw.AUTO,
