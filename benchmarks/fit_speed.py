@@ -83,7 +83,7 @@ def main():
     installed = [(name, peer) for name, peer in PEERS.items() if find_spec(peer[0])]
     packages = dict.fromkeys(package for _, (package, *_) in installed)
     if len(installed) < len(PEERS):
-        print("Some peers are left out. Install the `bench` extra for them.", file=sys.stderr)
+        print("Some peers are left out. Install the `peers` extra for them.", file=sys.stderr)
     print_setting("numpy", "numba", *packages)
     summary = []
     with tempfile.TemporaryDirectory() as folder:
