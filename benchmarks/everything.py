@@ -26,7 +26,8 @@ def measure(case, size, with_baseline):
     """Return our time at `size`, and the baseline's or None."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         calls = dict(enumerate(case.prepare(size)[: 1 + with_baseline]))
-        calls[0]()  # Compiles kernels and fills caches.
+        if size == case.size:
+            calls[0]()  # Compiles kernels and fills caches.
         first = {}
         for side, call in calls.items():
             start = time.perf_counter()

@@ -1,22 +1,46 @@
 """Opening saved files of every kind."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
 from ._core.files import PathLike, Saved, read_saved
-from .actuators import Actuator, Prior
-from .adapt import AdaptiveCompensator
-from .adapt.snapshot import Snapshot
-from .automata import Task
-from .physics.cells import Cell
-from .physics.history import History
-from .physics.motion import Motion
-from .transfer import Transfer
 
-_SAVED = Actuator, Cell, History, Motion, Prior, Snapshot, Task, Transfer
-KINDS: dict[str, type[Saved]] = {saved.kind: saved for saved in _SAVED}
+_PLACES = {
+    "actuator": (".actuators", "Actuator"),
+    "adaptive compensator": (".adapt.snapshot", "Snapshot"),
+    "cell": (".physics.cells", "Cell"),
+    "history": (".physics.history", "History"),
+    "motion": (".physics.motion", "Motion"),
+    "policy transfer": (".transfer", "Transfer"),
+    "prior": (".actuators", "Prior"),
+    "task": (".automata", "Task"),
+}
+
+
+class _Kinds(Mapping[str, type[Saved]]):
+    """Imports a kind's class when a file needs it. Importing all takes a fifth of a command."""
+
+    def __getitem__(self, kind: str) -> type[Saved]:
+        module, name = _PLACES[kind]
+        found: type[Saved] = getattr(import_module(module, __package__), name)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
+
+
+KINDS = _Kinds()
 
 
 def load(path: PathLike) -> Any:
     """Return the object that `save` wrote to `path`. The file is only ever read as data."""
     saved = read_saved(path, KINDS)
-    return AdaptiveCompensator.from_snapshot(saved) if isinstance(saved, Snapshot) else saved
+    if saved.kind != "adaptive compensator":
+        return saved
+    from .adapt import AdaptiveCompensator
+
+    return AdaptiveCompensator.from_snapshot(saved)
