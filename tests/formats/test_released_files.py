@@ -42,6 +42,15 @@ def test_a_saved_file_of_each_kind_still_predicts_the_same(kind):
     assert_allclose(np.ravel(USES[kind](saved)), expected, rtol=1e-7, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"), [("saturating_cell", "cell"), ("search", "policy transfer")]
+)
+def test_the_other_forms_of_a_kind_still_predict_the_same(name, kind):
+    expected = json.loads((FOLDER / "expected_forms.json").read_text())[name]
+    assert np.ptp(expected) > 0
+    assert_allclose(np.ravel(USES[kind](kw.load(FOLDER / f"{name}.json"))), expected, atol=1e-4)
+
+
 WRONG = st.sampled_from([None, 0, -1, 10**9, "text", [], [1], {}])
 
 
