@@ -12,6 +12,9 @@ from strategies import seeds
 from worlds import missions as world
 
 SQUARE = ((0, 1), (0, 1))
+OVERLAPPING = kw.Task.in_order(
+    (0.3, 0.3, 0.1), [(0.35, 0.3), (0.6, 0.2), (0.5, 0.5)], bounds=SQUARE
+)
 
 
 def true_machine(task):
@@ -120,8 +123,7 @@ def test_the_cautious_machine_accepts_just_when_every_reading_does(seed):
 
 
 def test_the_compiled_field_is_the_cardinal_spline_and_its_supports_bound_it():
-    task = kw.Task.in_order((0.3, 0.3, 0.1), [(0.35, 0.3), (0.6, 0.2), (0.5, 0.5)], bounds=SQUARE)
-    rng = np.random.default_rng(0)
+    task, rng = OVERLAPPING, np.random.default_rng(0)
     points = np.vstack([region.corners for _, region in task.regions]) + rng.normal(
         0, 0.001, (83, 2)
     )
@@ -139,6 +141,20 @@ def test_the_compiled_field_is_the_cardinal_spline_and_its_supports_bound_it():
         & 1
     )
     assert possible[weights > 0.02].all()
+
+
+@given(seeds)
+def test_both_decisions_match_a_walk_through_the_weights(seed):
+    rng = np.random.default_rng(seed)
+    table, field = rng.integers(6, size=(6, 3)), OVERLAPPING.field
+    corners = np.vstack([region.corners for _, region in OVERLAPPING.regions])
+    points = rng.choice(corners, 6) + rng.normal(0.0, 0.002, (6, 2))
+    likeliest, possible = 0, {0}
+    for weights in field(points):
+        likeliest = table[likeliest, weights.argmax()]
+        possible = {to for state in possible for to in table[state, weights > 0.02]}
+    assert field.states_after(table, points, cautious=False).tolist() == [likeliest]
+    assert sorted(field.states_after(table, points, cautious=True)) == sorted(possible)
 
 
 def test_on_an_outline_the_score_is_even_and_the_support_decision_refuses():

@@ -122,8 +122,21 @@ class Field:
     def __call__(self, points: Array) -> Array:
         """Return each letter's weight at `points`. Off the map, the nearest edge counts."""
         weights = np.zeros((len(points), self.points.shape[1]))
-        _evaluate(self.index, self.points, self.cells.positions(points), weights)
+        _evaluate(*self._compiled, points, weights)
         return weights
+
+    def states_after(self, table: Indices, points: Array, cautious: bool) -> Indices:
+        """Return where the machine of `table` is after the likeliest letter at each of `points`.
+
+        If `cautious`, return every state that letters of weight above `CUTOFF` can lead to.
+        """
+        states = np.zeros(len(table), dtype=np.int64)
+        scratch = np.empty(self.points.shape[1]), np.empty_like(states), np.zeros_like(states)
+        return states[: _follow(*self._compiled, points, table, cautious, states, *scratch)]
+
+    @cached_property
+    def _compiled(self) -> tuple[NDArray[np.int32], Array, tuple[float, ...]]:
+        return self.index, self.points, (*self.cells.origin.tolist(), *self.cells.spacing.tolist())
 
     @cached_property
     def supports(self) -> tuple[Indices, NDArray[np.uint8]]:
@@ -167,19 +180,70 @@ def painted(
 
 
 @kernel
-def _evaluate(index: NDArray[np.int32], points: Array, positions: Array, weights: Array) -> None:
-    for row in range(positions.shape[0]):
-        x = min(max(positions[row, 0], 0.0), index.shape[0] - 1e-9)
-        y = min(max(positions[row, 1], 0.0), index.shape[1] - 1e-9)
-        cell = index[int(x), int(y)]
+def _evaluate(
+    index: NDArray[np.int32], patches: Array, grid: tuple[float, ...], points: Array, weights: Array
+) -> None:
+    for row in range(len(points)):
+        cell, x, y = _locate(index, grid, points[row, 0], points[row, 1])
         if cell < 0:
             weights[row, -1 - cell] = 1.0
-            continue
-        along, across = _bernstein(x - int(x)), _bernstein(y - int(y))
-        for letter in range(points.shape[1]):
-            for i in range(4):
-                for j in range(4):
-                    weights[row, letter] += along[i] * across[j] * points[cell, letter, i, j]
+        else:
+            _mix(patches[cell], x, y, weights[row])
+
+
+@kernel
+def _follow(
+    index: NDArray[np.int32],
+    patches: Array,
+    grid: tuple[float, ...],
+    points: Array,
+    table: Indices,
+    cautious: bool,
+    states: Indices,
+    weights: Array,
+    later: Indices,
+    seen: Indices,
+) -> int:
+    """Move the first of `states` along `points`, and return how many states that becomes."""
+    count = 1
+    for row in range(len(points)):
+        cell, x, y = _locate(index, grid, points[row, 0], points[row, 1])
+        first = last = -1 - cell
+        if cell >= 0:
+            _mix(patches[cell], x, y, weights)
+            first = 0 if cautious else weights.argmax()
+            last = weights.size - 1 if cautious else first
+        found = 0
+        for letter in range(first, last + 1):
+            for place in range(count if first == last or weights[letter] > CUTOFF else 0):
+                to = table[states[place], letter]
+                if seen[to] <= row:
+                    seen[to], later[found], found = row + 1, to, found + 1
+        count = found
+        for place in range(count):
+            states[place] = later[place]
+    return count
+
+
+@kernel
+def _locate(
+    index: NDArray[np.int32], grid: tuple[float, ...], x: float, y: float
+) -> tuple[int, float, float]:
+    """Return the entry of `index` at a point, and the point in that cell's coordinates."""
+    x = min(max((x - grid[0]) / grid[2], 0.0), index.shape[0] - 1e-9)
+    y = min(max((y - grid[1]) / grid[3], 0.0), index.shape[1] - 1e-9)
+    return int(index[int(x), int(y)]), x - int(x), y - int(y)
+
+
+@kernel
+def _mix(patch: Array, x: float, y: float, weights: Array) -> None:
+    along, across = _bernstein(x), _bernstein(y)
+    for letter in range(weights.size):
+        weight = 0.0
+        for i in range(4):
+            for j in range(4):
+                weight += along[i] * across[j] * patch[letter, i, j]
+        weights[letter] = weight
 
 
 @kernel

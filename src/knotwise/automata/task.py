@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.arrays import Array, as_positive
+from .._core.arrays import Array, Indices, as_positive
 from .._core.errors import ArgumentError
 from .._core.files import Saved
-from .field import CUTOFF, Cells, Field, painted
+from .field import Cells, Field, painted
 from .machine import MAX_LETTERS, MAX_STATES, Machine
 from .regions import MAX_CORNERS, Bounds, Region, as_bounds, as_points, size_of
 
@@ -140,12 +140,12 @@ class Task(Saved):
 
     def transitions(self, points: ArrayLike) -> Array:
         """Return the row-stochastic transition matrix at each point."""
-        tables = np.eye(len(self.machine.table))[np.transpose(self.machine.table)]
+        tables = np.eye(len(self.machine.table))[self._table.T]
         return np.asarray(np.tensordot(self.field(as_points(points, "points")), tables, 1))
 
     def score(self, points: ArrayLike) -> float:
         """Return the chance of acceptance if each point's letter were drawn by its weights."""
-        chances, table = np.eye(len(self.machine.table))[0], np.ravel(self.machine.table)
+        chances, table = np.eye(len(self.machine.table))[0], self._table.ravel()
         for weights in self.field(as_points(points, "points")):
             chances = np.bincount(table, np.outer(chances, weights).ravel(), len(chances)).astype(
                 np.float64
@@ -160,20 +160,15 @@ class Task(Saved):
         "likeliest" reads each point as its likeliest letter. "support" accepts only if every
         reading by letters of weight above 0.02 does.
         """
-        weights = self.field(as_points(points, "points"))
-        if decision == "likeliest":
-            return self.machine.accepts(weights.argmax(axis=1).tolist())
-        if decision != "support":
+        if decision not in ("likeliest", "support"):
             raise ArgumentError(f"decision must be 'likeliest' or 'support', not {decision!r}.")
-        states = {0}
-        for possible in (weights > CUTOFF).tolist():
-            states = {
-                to
-                for s in states
-                for to, may in zip(self.machine.table[s], possible, strict=True)
-                if may
-            }
-        return all(self.machine.accepting[state] for state in states)
+        points = as_points(points, "points")
+        states = self.field.states_after(self._table, points, cautious=decision == "support")
+        return all(self.machine.accepting[state] for state in states.tolist())
+
+    @cached_property
+    def _table(self) -> Indices:
+        return np.array(self.machine.table, dtype=np.int64)
 
     def __repr__(self) -> str:
         states, outlines = len(self.machine.table), len(self.outlines)

@@ -21,9 +21,11 @@ from ..._core.kernels import kernel
 
 Verdict = Literal["better", "worse", "undecided"]
 
-ROWS, OLD_SQUARES, NEW_SQUARES, GAIN, DISTANCE, NOISE, _BLOCKS = range(7)
-"""A tally is flat: these figures, then for each series and block length the three sums below."""
-_OPEN, _TOTAL, _SQUARES = range(3)
+ROWS, OLD_SQUARES, NEW_SQUARES, GAIN, DISTANCE, NOISE = range(6)
+_OLD_TOTAL, _SHORTFALL, _SHORTFALL_ROWS, _BLOCKS = range(6, 10)
+"""A tally is flat: these figures, then the seven below for each length of block."""
+_OPEN, _SQUARES, _WEIGHT, _BLOCK_SIZE = 0, 3, 6, 7
+"""Each series' open block, each one's sum of squared blocks, and what turns those to a variance."""
 _APART = 2
 """The series are the forecasts' difference times the old error, the new error, and itself."""
 _LENGTHS, _LEAST_BLOCKS, LEAST_ROWS = 40, 4, 16
@@ -37,7 +39,7 @@ _CAUTION = 32.0
 
 def new_tally() -> Array:
     """Return the sums of a comparison that has seen no rows."""
-    return np.zeros(_BLOCKS + 3 * _LENGTHS * 3)
+    return np.zeros(_BLOCKS + _LENGTHS * _BLOCK_SIZE)
 
 
 def risk_of(level: float) -> float:
@@ -76,17 +78,20 @@ def take_row(
     tally[ROWS] += 1.0
     tally[GAIN] += (new - old) * (2.0 * reading - old - new)
     tally[DISTANCE] += (new - old) ** 2
-    for model, error in enumerate((reading - old, reading - new)):
-        tally[OLD_SQUARES + model] += error * error
-        _add_to_blocks(tally, model, (new - old) * error)
-    _add_to_blocks(tally, _APART, (new - old) ** 2)
+    tally[OLD_SQUARES] += (reading - old) ** 2
+    tally[NEW_SQUARES] += (reading - new) ** 2
+    tally[_OLD_TOTAL] += (new - old) * (reading - old)
+    _add_to_blocks(tally, new - old, reading - old, reading - new)
 
     rows, distance = tally[ROWS], tally[DISTANCE]
     closer = int(tally[NEW_SQUARES] < tally[OLD_SQUARES])
     variance = noise * noise
     if noise == 0.0:
+        # The shortfall rises slowly with the rows, so that of slightly fewer errs on the safe side.
+        if rows > 1.01 * tally[_SHORTFALL_ROWS]:
+            tally[_SHORTFALL], tally[_SHORTFALL_ROWS] = _shortfall(rows, _NOISE_RISK * risk), rows
         # Model error only adds to residuals, so those of either model bound the noise.
-        variance = tally[OLD_SQUARES + closer] / (rows * _shortfall(rows, _NOISE_RISK * risk))
+        variance = tally[OLD_SQUARES + closer] / (rows * tally[_SHORTFALL])
         risk *= 1.0 - 2.0 * _NOISE_RISK
     if distance > 0.0:
         variance = max(variance, _long_run_variance(tally, closer) * rows / distance)
@@ -126,22 +131,19 @@ def _shortfall(rows: float, risk: float) -> float:
 
 
 @kernel
-def _add_to_blocks(tally: Array, series: int, value: float) -> None:
-    """Carry `value` up through blocks of 1, 2, 4, ... rows, as in a binary counter."""
+def _add_to_blocks(tally: Array, apart: float, old_error: float, new_error: float) -> None:
+    """Carry a row up through blocks of 1, 2, 4, ... rows, as in a binary counter."""
+    old, new, both = apart * old_error, apart * new_error, apart * apart
     for length in range(_LENGTHS):
-        at = _place(series, length)
-        tally[at + _TOTAL] += value
-        tally[at + _SQUARES] += value * value
-        if (int(tally[ROWS]) >> length) & 1:
-            tally[at + _OPEN] = value
+        at, blocks = _BLOCKS + length * _BLOCK_SIZE, int(tally[ROWS]) >> length
+        for series, value in enumerate((old, new, both)):
+            tally[at + _SQUARES + series] += value * value
+        tally[at + _WEIGHT] = 1.0 / ((blocks - 1) << length) if blocks >= _LEAST_BLOCKS else 0.0
+        at += _OPEN
+        if blocks & 1:
+            tally[at], tally[at + 1], tally[at + _APART] = old, new, both
             return
-        value += tally[at + _OPEN]
-
-
-@kernel
-def _place(series: int, length: int) -> int:
-    """Return where a tally holds the sums of `series` over blocks of 2 ** `length` rows."""
-    return _BLOCKS + 3 * (series * _LENGTHS + length)
+        old, new, both = old + tally[at], new + tally[at + 1], both + tally[at + _APART]
 
 
 @kernel
@@ -152,28 +154,23 @@ def _long_run_variance(tally: Array, model: int) -> float:
     forecasts differ. The part of the residual that follows their difference is the very thing being
     measured, so it is no scatter: blocks are taken about the best blend of the two forecasts.
     """
-    rows, total = tally[ROWS], tally[_place(model, 0) + _TOTAL]
-    blend = total / tally[DISTANCE]
+    rows, total = tally[ROWS], tally[_OLD_TOTAL] - model * tally[DISTANCE]
+    share = (1 - 2 * model) * total / tally[DISTANCE]  # Of the other forecast, in that blend.
     # On exact data the scatter is rounding, which must not pass for correlation.
-    first = most = 1e-9 * tally[_place(model, 0) + _SQUARES] / rows
+    first = most = 1e-9 * tally[_BLOCKS + _SQUARES + model] / rows
     for length in range(_LENGTHS):
-        blocks = int(rows) >> length
-        if blocks < _LEAST_BLOCKS:
+        at = _BLOCKS + length * _BLOCK_SIZE
+        if not tally[at + _WEIGHT]:
             break
-        own, other = (
-            tally[_place(model, length) + _SQUARES],
-            tally[_place(1 - model, length) + _SQUARES],
-        )
-        apart = tally[_place(_APART, length) + _SQUARES]
-        # The old series is the new one plus the third, so their squares give the cross term.
-        cross = (other - own - apart) * (model - 0.5)
-        scatter = own - 2.0 * blend * cross + blend * blend * apart
-        most = max(most, scatter / (blocks - 1) / (1 << length))
+        own, other = tally[at + _SQUARES + model], tally[at + _SQUARES + 1 - model]
+        # The old series is the new one plus the third, so their squares give those of any blend.
+        scatter = own + share * (other - own + (share - 1.0) * tally[at + _SQUARES + _APART])
+        most = max(most, scatter * tally[at + _WEIGHT])
         first = most if length == 0 else first
     if most == 0.0 or first == 0.0:
         return float(most)
     # Rows at which the forecasts agree say nothing, however many they are.
-    telling = tally[DISTANCE] ** 2 / tally[_place(_APART, 0) + _SQUARES]
+    telling = tally[DISTANCE] ** 2 / tally[_BLOCKS + _SQUARES + _APART]
     stretches = telling * first / most
     # Until many independent stretches have passed, a lasting residual may be a slow disturbance.
     return float(most + (_CAUTION / stretches) ** 2 * (most + total**2 / rows))
