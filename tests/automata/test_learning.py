@@ -148,7 +148,8 @@ def test_both_decisions_match_a_walk_through_the_weights(seed):
     rng = np.random.default_rng(seed)
     table, field = rng.integers(6, size=(6, 3)), OVERLAPPING.field
     corners = np.vstack([region.corners for _, region in OVERLAPPING.regions])
-    points = rng.choice(corners, 6) + rng.normal(0.0, 0.002, (6, 2))
+    points = rng.choice(corners, 6) + rng.normal(0.0, 0.003, (6, 2))
+    points = np.repeat(points, rng.integers(1, 4, 6), axis=0)
     likeliest, possible = 0, {0}
     for weights in field(points):
         likeliest = table[likeliest, weights.argmax()]

@@ -205,9 +205,12 @@ def _follow(
     seen: Indices,
 ) -> int:
     """Move the first of `states` along `points`, and return how many states that becomes."""
-    count = 1
+    count, idle = 1, 0
     for row in range(len(points)):
         cell, x, y = _locate(index, grid, points[row, 0], points[row, 1])
+        # Most points repeat a letter that has stopped moving the state.
+        if cell == idle < 0:
+            continue
         first = last = -1 - cell
         if cell >= 0:
             _mix(patches[cell], x, y, weights)
@@ -219,7 +222,7 @@ def _follow(
                 to = table[states[place], letter]
                 if seen[to] <= row:
                     seen[to], later[found], found = row + 1, to, found + 1
-        count = found
+        count, idle = found, cell if count == 1 and later[0] == states[0] else 0
         for place in range(count):
             states[place] = later[place]
     return count
