@@ -314,3 +314,45 @@ def test_the_command_fits_reports_and_scores(model, tmp_path, monkeypatch, capsy
 def test_mistakes_are_explained(call, words):
     with pytest.raises(kw.KnotwiseError, match=words):
         call()
+
+
+def shaken(rate, stiffness, first=0):
+    forces = 3.0 * np.sin(rate * DT * np.arange(2000))
+    positions = naive_run(lambda q, v, u: (u - 4.0 * v - stiffness * q) / 2.0, forces)
+    positions += np.random.default_rng(0).normal(0.0, 1e-4, len(forces))
+    return kw.Log(forces[first:], positions[first:], dt=DT)
+
+
+@pytest.mark.parametrize("rate", [1.5, 3.5, 6.0])
+def test_one_steady_sine_is_refused_until_the_spring_is_ruled_out(rate):
+    with pytest.raises(kw.KnotwiseError, match="a spring explains the motion as well as inertia"):
+        kw.fit_motion(shaken(rate, 20.0, first=700))
+    model = kw.fit_motion(shaken(rate, 0.0, first=700), restoring="constant")
+    assert model.inertia == pytest.approx(2.0, rel=0.03)
+
+
+@pytest.mark.parametrize("stiffness", [0.0, 20.0])
+def test_the_start_of_a_sine_shows_the_inertia(stiffness):
+    model = kw.fit_motion(shaken(6.0, stiffness))
+    assert (model.inertia, model.delay) == pytest.approx((2.0, 0.0), abs=0.01)
+
+
+def test_the_noise_of_an_idle_force_sensor_gives_no_inertia():
+    log = kw.Log(np.random.default_rng(0).normal(0.0, 1e-3, 500), swing(1.5).output, dt=DT)
+    with pytest.raises(kw.KnotwiseError, match="For a free swing, give a force of zero"):
+        kw.fit_motion(log)
+
+
+def test_an_axis_that_only_ran_forwards_stays_still_without_force():
+    forces = 3.0 + pushes(0) / 5.0
+    positions = naive_run(lambda _, v, u: (u - 1.5 * v - 0.8) / 2.0, forces)
+    model = kw.fit_motion(kw.Log(forces, positions.round(4), dt=DT))
+    assert model.friction.breakaway == pytest.approx((0.8, 0.8), rel=0.02)
+    assert not model.simulate(np.zeros(200), warmup=[0.0]).any()
+
+
+@pytest.mark.parametrize(("force", "position"), [(1.0, 1e3), (1e3, 1.0), (1.0, 57.3)])
+def test_logs_in_different_units_are_refused(force, position):
+    other = kw.Log(force * driven(1).command, position * driven(1).output, dt=DT)
+    with pytest.raises(kw.KnotwiseError, match="same units and signs"):
+        kw.fit_motion([driven(0), other])

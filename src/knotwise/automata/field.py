@@ -214,7 +214,7 @@ def _follow(
         first = last = -1 - cell
         if cell >= 0:
             _mix(patches[cell], x, y, weights)
-            first = 0 if cautious else weights.argmax()
+            first = 0 if cautious else int(weights.argmax())
             last = weights.size - 1 if cautious else first
         found = 0
         for letter in range(first, last + 1):

@@ -173,6 +173,11 @@ def _infer(
     rest = [i for i in keys if i not in (*commands, *sensors)]
     if len(rest) == 1 and (named or any(keys[i] in _COMMANDS for i in commands)):
         commands, sensors = commands or rest, sensors or rest
+    if len({*keys, *commands, *sensors}) == 1:
+        raise LogError(
+            f"{table.source} has one signal, and a log needs a command and an output. Its columns "
+            f"are: {_listing(table)}. If nothing drove it, as in a free swing, add a column of 0."
+        )
     if len(commands) != 1 or not sensors or len(keys.keys() & sensors) > 1:
         raise LogError(
             f"Cannot tell which columns of {table.source} are the command and the output. "

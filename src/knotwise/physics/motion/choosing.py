@@ -64,7 +64,13 @@ def choose(problem: Problem, around: Array, form: Form, grams: Array, blocks: fl
     pick(_RESTORING, [offer for offer in terms[_RESTORING] if offer not in nothing] or nothing)
     pick(_FRICTION, terms[_FRICTION])
     if nothing and parts[_RESTORING].names == ("constant",):
+        # If the axis only moves one way, the load may be dry friction, which is the safer guess.
+        dry = [offer for offer in terms[_FRICTION] if offer.names == ("coulomb",)]
+        if wet := dry and parts[_FRICTION].names in (("none",), ("viscous",)):
+            parts[_FRICTION] = dry[0]
         pick(_RESTORING, [*nothing, parts[_RESTORING]])
+        if wet:
+            pick(_FRICTION, terms[_FRICTION])
     # Under heavy damping a delay can stand in for inertia, so it too has to earn its place.
     pick(_DELAY, [scalar((0.0, 0.0)), *terms[_DELAY]])
     return joined(parts)

@@ -35,6 +35,8 @@ class Problem:
     restoring: str | Restoring
     balance: Array
     """The weak form's Gram for each fold of the logs, of which `record` may be an excerpt."""
+    plain: bool = False
+    """Whether "auto" leaves out splines, and always has a spring."""
 
     def imbalance(self, parameters: Array) -> float:
         """Return the squares of the force that `parameters` leave unexplained in the weak form."""
@@ -82,11 +84,13 @@ class Problem:
             frictions = [forms.fixed(np.append([law.viscous, law.drag], law.levels), "given")]
         else:
             offered = forms.friction_forms(law, force, weights)
-            frictions = _named(offered, "spline" if self.friction == "coupled" else self.friction)
+            frictions = self._named(offered, self.friction.replace("coupled", "spline"))
         if isinstance(self.restoring, str):
             offered = [] if sine is None else [forms.sine_form(basis, sine)]
             offered += forms.restoring_forms(basis, force, weights)
-            restorings = _named(offered, self.restoring) or offered[-1:]
+            restorings = self._named(offered, self.restoring) or offered[-1:]
+            if self.plain and self.restoring == "auto":
+                restorings = [form for form in restorings if len(form.lower) > 1]
         else:
             restorings = [forms.fixed(_projected(self.restoring, basis), "given")]
         reach = self.blank.period if np.ptp(self.record.forces) else 0.0
@@ -96,6 +100,11 @@ class Problem:
             frictions,
             restorings,
         ]
+
+    def _named(self, offered: list[Form], name: str) -> list[Form]:
+        if name == "auto":
+            return [form for form in offered if not (self.plain and form.penalty.any())]
+        return [form for form in offered if name in form.names]
 
 
 def blank_model(record: Record, friction: str | Friction) -> Motion:
@@ -108,10 +117,6 @@ def blank_model(record: Record, friction: str | Friction) -> Motion:
         knee = forms.KNEE * float(np.abs(record.velocities).max())
         friction = Friction(levels=levels, knee=knee, span=(low, high))
     return Motion(1.0, friction, Spline(basis, np.zeros(basis.size)), record.dt, record.timescale)
-
-
-def _named(offered: list[Form], name: str) -> list[Form]:
-    return [form for form in offered if name in ("auto", *form.names)]
 
 
 def _projected(function: Restoring, basis: Basis) -> Array:

@@ -82,9 +82,12 @@ def gather(logs: list[Log]) -> Record:
 def _moving(record: Record) -> list[tuple[int, int]]:
     """Return the stretches without the middle of any long rest, which would fill whole folds."""
     rows = max(int(_REST_TIMESCALES * record.timescale / record.period), _REST_ROWS)
-    still = max(10.0 * record.noise, 1e-5 * np.ptp(record.positions))
     moving = []
     for start, stop in record.stretches:
+        own = record.positions[start:stop]
+        # A clean motion is no rest, however much larger the noise of another log is.
+        noise = quiet if own.std() > 20.0 * (quiet := _noise([own])) else record.noise
+        still = max(10.0 * min(noise, record.noise), 1e-5 * np.ptp(record.positions))
         blocks = np.arange(start, max(stop - rows, start) + 1, rows)
         positions = record.positions[:stop]
         moves = np.maximum.reduceat(positions, blocks) - np.minimum.reduceat(positions, blocks)
@@ -99,7 +102,7 @@ def _record(forces: list[Array], measured: list[Array], dt: float | None, source
     positions = [_bridged(stretch) for stretch in measured]
     if not any(np.ptp(stretch) for stretch in positions):
         raise FitError(f"The position in {source} never changes. Record the axis as it moves.")
-    noise = _rms(np.concatenate([np.diff(stretch, 4) for stretch in positions])) / np.sqrt(70.0)
+    noise = _noise(positions)
     if max(stretch.std() for stretch in positions) < 2.0 * noise:
         raise FitError(
             f"The position in {source} moves no more than its noise. Use enough force to move the "
@@ -128,6 +131,10 @@ def _record(forces: list[Array], measured: list[Array], dt: float | None, source
         rows * period,
         source,
     )
+
+
+def _noise(positions: list[Array]) -> float:
+    return _rms(np.concatenate([np.diff(stretch, 4) for stretch in positions])) / math.sqrt(70.0)
 
 
 def _wraps(positions: Array) -> bool:

@@ -7,12 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from ..._core.arrays import Array, Indices
+from .balancing import Start
 from .choosing import choose
+from .excerpts import excerpt
 from .forms import Form
 from .problem import Problem
 from .record import FOLDS, Record
 from .shooting import linearise, settle_all
-from .stepping import Law
+from .stepping import INERTIA, VISCOUS, Law
 
 _GROWTH, _MOST_GROWTHS = 4, 3
 """Each length costs a pass over the record, so their number must not grow with it."""
@@ -78,8 +80,18 @@ class Trial:
         return self.misfit + self.form.roughness(self.parameters)
 
 
-def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
-    """Return the best form and parameters that can be reached from these."""
+def refine(start: Start) -> Trial:
+    """Return the best form and parameters that can be reached from `start`."""
+    problem, parameters = start.problem, start.parameters.copy()
+    # A run does not feel an inertia that settles within a row, so no step could raise it.
+    felt = np.clip(parameters[VISCOUS] * problem.record.period, *problem.inertia)
+    parameters[INERTIA] = max(parameters[INERTIA], felt)
+    searched = excerpt(problem.record)
+    trial = _search(replace(problem, record=searched), start.form, parameters)
+    return _finish(problem, trial, searched)
+
+
+def _search(problem: Problem, form: Form, parameters: Array) -> Trial:
     record, trial = problem.record, Trial(form, parameters)
     for rows in _lengths(record):
         horizon = cut(record, rows)
@@ -88,7 +100,7 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
             break
         trial = longer
         if len(horizon.runs) >= FOLDS and math.isfinite(trial.cost):
-            trial, grams = _linearised(problem, trial)
+            trial, grams = linearised(problem, trial)
             if not np.isfinite(grams).all():
                 continue
             form = choose(
@@ -102,7 +114,7 @@ def refine(problem: Problem, form: Form, parameters: Array) -> Trial:
     return trial
 
 
-def finish(problem: Problem, trial: Trial, searched: Record) -> Trial:
+def _finish(problem: Problem, trial: Trial, searched: Record) -> Trial:
     """Return `trial`, which was found on the excerpt `searched`, after a few steps on every row."""
     if searched is problem.record:
         return trial
@@ -167,7 +179,7 @@ def evaluate(problem: Problem, trial: Trial) -> Trial:
     return replace(trial, horizons=horizons, imbalance=imbalance)
 
 
-def _linearised(problem: Problem, trial: Trial) -> tuple[Trial, Array]:
+def linearised(problem: Problem, trial: Trial) -> tuple[Trial, Array]:
     """Return an evaluated `trial` that keeps its Grams, and those by part of the cost and fold."""
     size, law = problem.size, problem.law(trial.parameters)
     shift = np.eye(size + 1)
@@ -199,7 +211,7 @@ def descend(problem: Problem, trial: Trial, steps: int = _MOST_STEPS) -> Trial:
     trial, damping = evaluate(problem, trial), 0.0
     enough = _CONVERGED * min(_MOST_STEPS / steps, 1.0) ** 2
     for _ in range(steps):
-        trial, grams = _linearised(problem, trial)
+        trial, grams = linearised(problem, trial)
         if not np.isfinite(grams).all() or not math.isfinite(trial.cost):
             break
         gram = np.tensordot(trial.weights, grams.sum(axis=1), 1)

@@ -6,7 +6,10 @@ from ..._core.arrays import Array
 from ..._core.errors import FitError
 from ..._core.solvers import solve_quadratic
 
-_TROUBLE = "The logs do not determine the motion's laws. Record a longer and more varied motion."
+_TROUBLE = (
+    "The logs do not determine the motion's laws. Record a longer and more varied motion, and "
+    "check the units of any inertia or law that was given."
+)
 
 
 def solve_bounded(grams: Array, moments: Array, lower: Array, upper: Array) -> Array:
@@ -25,7 +28,7 @@ def solve_bounded(grams: Array, moments: Array, lower: Array, upper: Array) -> A
         boxed = _solve_box(
             reduced[..., :-1], reduced[..., -1], lower[:, bounded], upper[:, bounded]
         )
-    except np.linalg.LinAlgError:
+    except (np.linalg.LinAlgError, FitError):
         raise FitError(_TROUBLE) from None
     solutions = np.empty(moments.shape)
     solutions[:, bounded] = boxed
@@ -34,7 +37,7 @@ def solve_bounded(grams: Array, moments: Array, lower: Array, upper: Array) -> A
 
 
 def _solve_box(grams: Array, moments: Array, lower: Array, upper: Array) -> Array:
-    scale = np.sqrt(grams.diagonal(axis1=1, axis2=2))
+    scale = np.sqrt(np.abs(grams.diagonal(axis1=1, axis2=2)))
     grams, moments = grams / (scale[:, None] * scale[..., None]), moments / scale
     lower, upper, no_rows = lower * scale, upper * scale, np.empty((0, scale.shape[1]))
     best = np.linalg.solve(grams, moments[..., None])[..., 0]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..._core.arrays import Array
-from ..._core.errors import FitError
 from ..._core.kernels import summing_kernel
 from .filters import filters
 from .model import Motion
@@ -39,8 +38,6 @@ def weak_balance(record: Record, blank: Motion) -> Array:
         folds = record.folds(start + bank.width * (2 + np.arange(len(rows))))
         for fold, part in enumerate(np.split(rows, np.searchsorted(folds, range(1, FOLDS)))):
             gram[fold] += part.T @ part
-    if not gram[:, INERTIA, INERTIA].any():
-        raise FitError(f"The axis in {record.source} never accelerates. Record a livelier motion.")
     return gram
 
 
