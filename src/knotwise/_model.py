@@ -3,14 +3,14 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.arrays import Array, as_count, as_signal
+from ._core.arrays import Array, Indices, as_count, as_signal
 from ._core.errors import ArgumentError, LogError
 from ._core.files import Saved
 from .logs import Labels, Log
@@ -68,13 +68,10 @@ class Model(Saved, ABC):
         if self.is_static:
             given = {n: c for (n, c), use in zip(log.conditions.items(), used, strict=True) if use}
             return self.simulate(log.command, conditions=given)
-        warmup = None if warmup is None else as_count(warmup, "warmup", sys.maxsize, least=0)
         model = self.resample(log.dt) if log.dt and self.dt and log.dt != self.dt else self
         grid = log.grid()
         prediction = np.empty(len(grid.command))
-        for start, stop in pairwise(grid.edges):
-            rows = min(WARMUP_ROWS, (stop - start) // 4) if warmup is None else warmup
-            free = min(start + rows, stop)
+        for start, free, stop in runs_of(grid.edges, warmup):
             columns = zip(log.conditions, grid.conditions[start:stop].T, used, strict=True)
             prediction[start:stop] = model.simulate(
                 grid.command[start:stop],
@@ -96,6 +93,15 @@ class Model(Saved, ABC):
                 f"{sources(as_logs(logs))} has no readings after the warm-up. Record a longer log."
             )
         return math.sqrt(squares / readings)
+
+
+def runs_of(edges: Indices, warmup: int | None) -> Iterator[tuple[int, int, int]]:
+    """Yield the start of each stretch between `edges`, its first free row, and its stop."""
+    warmup = None if warmup is None else as_count(warmup, "warmup", sys.maxsize, least=0)
+    for start, stop in pairwise(edges.tolist()):
+        # After a pause the state is unknown, however few rows follow.
+        rows = min(WARMUP_ROWS, max((stop - start) // 4, start > 0)) if warmup is None else warmup
+        yield start, min(start + rows, stop), stop
 
 
 def as_warmup(warmup: ArrayLike | None, commands: Array) -> Array:

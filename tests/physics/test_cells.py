@@ -192,3 +192,41 @@ def test_a_batch_row_is_fitted_back_and_loose_parameters_are_named(pybamm):
     assert fit.cell.parameters[name] == pytest.approx(5000.0, rel=1e-3)
     assert not fit.unidentified
     assert "negative.diffusion_time" in cells.fit_particle(cell, log[:100]).unidentified
+
+
+def settled_volts(amperes):
+    """Return the volts of a cell of 1.5 Ah with one RC pair, at a row a second."""
+    held, pole = 0.95 + (np.cumsum(amperes) - amperes) / 5400, np.exp(-1 / 30)
+    relaxing = lfilter([0, 0.02 * (1 - pole)], [1, -pole], amperes)
+    noise = np.random.default_rng(0).normal(0, 5e-4, len(amperes))
+    return 3.2 + 0.6 * held + 0.3 * held**2 + 0.03 * amperes + relaxing + noise
+
+
+@pytest.mark.parametrize(("resting", "loaded"), [(60, 1), (60, 10), (300, 30)])
+def test_a_cycler_that_logs_rests_slowly_gives_the_same_cell(resting, loaded):
+    amperes = np.tile(np.repeat([0, -6, 0, 4, 0, -3.0], [1800, 10, 40, 10, 60, 240]), 6)
+    volts, time = settled_volts(amperes), np.arange(len(amperes))
+    every = np.select([amperes == 0, amperes == -3], [resting, loaded], 1)
+    kept = (time % every == 0) | (np.roll(amperes, 1) != amperes)
+    log = kw.Log(amperes[kept], volts[kept], time=time[kept])
+    cell = kw.fit_cell(log)
+    assert (cell.dt, log.notes) == (1.0, ())
+    assert cell.score([log, kw.Log(amperes, volts, dt=1.0)]) < 0.006
+
+
+def test_a_lone_row_after_a_pause_is_not_predicted_from_a_full_cell():
+    log = drive(0, 1.0)
+    time = np.arange(len(log)) + 1e4 * np.digitize(np.arange(len(log)), [1000, 1002])
+    predicted = kw.fit_cell(log).predict(kw.Log(log.command, log.output, time=time))
+    assert predicted[1001] == pytest.approx(log.output[1001], abs=0.05)
+
+
+def test_constant_power_and_a_noisy_ammeter_show_no_resistance():
+    amperes = np.full(1500, -3.0)
+    noisy = amperes + np.random.default_rng(1).normal(0, 0.1, 1500), settled_volts(amperes)
+    for _ in range(4):
+        amperes = -10.0 / (volts := settled_volts(amperes))
+    for signals in (noisy, (amperes, volts)):
+        with pytest.raises(kw.KnotwiseError, match="resistance cannot be told"):
+            kw.fit_cell(kw.Log(*signals, dt=1.0))
+    assert kw.fit_cell(kw.Log(noisy[0], settled_volts(noisy[0]), dt=1.0)).noise < 1e-3

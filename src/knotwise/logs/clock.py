@@ -40,7 +40,8 @@ def find_strays(time: Array) -> Mask:
         backs = backs[~mended]
     # An end row has one neighbour, so it is judged only in a log long enough to show a rhythm.
     for end, step, inner in ((0, 0, 1), (-1, -1, -2)) if len(time) >= 8 else ():
-        strays[end] |= not strays[inner] and not 0 <= steps[step] <= PAUSE * ordinary
+        longest = max(PAUSE * ordinary, 2.0 * min(steps[inner], steps[2 * inner - step]))
+        strays[end] |= not strays[inner] and not 0 <= steps[step] <= longest
     return strays
 
 

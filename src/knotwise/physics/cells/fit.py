@@ -7,7 +7,7 @@ from itertools import compress
 from ..._core.threads import one_thread
 from ..._model import Logs, as_pooled_logs, sources
 from .model import Cell
-from .records import Record, as_records, rough_starts
+from .records import Record, as_records, require_swings, rough_starts
 from .search import Search
 
 _ROUNDS = ((8, 2), (24, 8), (48, 16), (48, 16))
@@ -32,18 +32,21 @@ def fit_cell(logs: Logs) -> Cell:
     # Even at a low weight, such a record alone would shape the charges that no other reaches.
     if not (agree := search.agreeing()).all():
         logging.getLogger("knotwise").warning(
-            "Left out rows of %s, which contradict the others. Check their sign and units. "
-            "A score on these logs still counts them.",
+            "Left out %d readings of %s, which contradict the others. The cell's age or "
+            "temperature may differ, or the sign or units. A score still counts them.",
+            sum(len(record.rows) for record in compress(records, ~agree)),
             ", ".join(dict.fromkeys(r.source for r in compress(records, ~agree))),
         )
         search = _search(list(compress(records, agree)), sources(listed))
-    periods = [log.dt for log in listed if log.dt]
+    period = min(record.dt for record in records) if listed[0].dt else None
     labels = replace(listed[0].labels, conditions=())
-    return replace(search.cell(), dt=min(periods, default=None), labels=labels)
+    return replace(search.cell(), dt=period, labels=labels)
 
 
 def _search(records: list[Record], name: str) -> Search:
-    search = Search(records, rough_starts(records, name))
+    starts = rough_starts(records, name)
+    require_swings(records, starts, name)
+    search = Search(records, starts)
     for cells in _ROUNDS:
         search.lay_out(*cells)
         moved = search.descend()

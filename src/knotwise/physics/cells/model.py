@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from ..._core.arrays import Array, Range, as_positive, as_signal, frozen
 from ..._core.errors import ArgumentError
-from ..._model import Conditions, Model, as_warmup
-from ...logs import Labels
+from ..._model import Conditions, Model, as_logs, as_warmup, require_one_output, runs_of
+from ...logs import Labels, Log
 from ...splines import Spline
 from ..limits import require_moderate, require_scales
 from .circuit import Tables, voltages
+from .pacing import changes_rate, paced
 from .stepping import as_steps
 from .transport import SURFACE, Law, Start, Transport, Wiring, load_of
 from .warmup import find_start, runs_from
@@ -127,6 +128,20 @@ class Cell(Model):
                 "Check the current's sign and unit, or fit a longer log."
             )
         return level + voltages(load, spans, wiring.sources, wiring.rates, *tables)
+
+    def predict(self, log: Log, warmup: int | None = None) -> Array:
+        """Return what `Model.predict` does. A log whose rate changes runs at its own stamps."""
+        require_one_output(as_logs([log])[0])
+        if self.dt is None or log.time is None or not changes_rate(log):
+            return super().predict(log, warmup)
+        volts = np.empty(len(log))
+        for start, free, stop in runs_of(paced(log).rows.edges, warmup):
+            rows = slice(start, stop)
+            volts[rows] = self.simulate(
+                log.command[rows], log.output[start:free], time=log.time[rows]
+            )
+            volts[start:free] = np.nan
+        return volts
 
     def start(
         self, commands: ArrayLike, warmup: ArrayLike | None, *, time: ArrayLike | None = None

@@ -1,22 +1,25 @@
 """Logs as unbroken records, and first guesses of the charge at which each starts."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from ..._core.arrays import Array, Indices, frozen
 from ..._core.errors import FitError, LogError
 from ..._model import require_one_output, sources
 from ...logs import Log
+from ...splines import Basis
 from ..limits import MAX_CELL_STRETCHES, require_at_most, require_rows
+from .pacing import paced
 from .responses import respond
 from .spikes import plausible, spikes, swings
+from .stepping import as_steps
 from .transport import charge_passed
 
 _FEWEST_IN_RECORD, _FEWEST_READINGS = 8, 50
-_LEAST_SWING = 0.1
+_LEAST_SWING, _TREND_CELLS, _NOISE_ROWS = 0.1, 6, 32
 _ROUGH_DOUBT = 3.0
 """How many times too small one resistance for all charges may be, as it is near empty."""
 
@@ -26,15 +29,13 @@ class Record:
     """A stretch without a pause: its `currents`, and the `volts` read at `rows`."""
 
     currents: Array
+    steps: Array
+    """The seconds from each row to the next."""
     dt: float
+    """The shortest usual step."""
     rows: Indices
     volts: Array
     source: str
-
-    @cached_property
-    def steps(self) -> Array:
-        """The seconds from each row to the next."""
-        return np.full(len(self.currents) - 1, self.dt)
 
     def without_spikes(self, predicted: Array, doubt: float) -> "Record":
         """Return the record less its `spikes`, given the voltage `predicted` for every row."""
@@ -51,12 +52,13 @@ def as_records(logs: list[Log]) -> list[Record]:
     records = []
     for log in logs:
         require_one_output(log)
-        grid = log.grid()
-        read = plausible(grid.output)
+        grid, time, dt = paced(log)
+        read, dt = plausible(grid.output), dt or 1.0
         for start, stop in pairwise(grid.edges):
             if len(rows := np.flatnonzero(read[start:stop])) >= _FEWEST_IN_RECORD:
                 currents, volts = frozen(grid.command[start:stop]), grid.output[start + rows]
-                records.append(Record(currents, log.dt or 1.0, rows, volts, log.source))
+                steps = as_steps(len(currents), dt, None if time is None else time[start:stop])
+                records.append(Record(currents, steps, dt, rows, volts, log.source))
     require_at_most(
         len(records), MAX_CELL_STRETCHES, f"unbroken stretches in {sources(logs)}", "Fit fewer"
     )
@@ -75,14 +77,33 @@ def as_records(logs: list[Log]) -> list[Record]:
             f"The voltage in {sources(logs)} is negative. The command must be the current, and the "
             "output the voltage."
         )
-    currents = np.concatenate([record.currents for record in records])
-    if np.ptp(currents) < _LEAST_SWING * np.abs(currents).max():
-        raise FitError(
-            f"The current in {sources(logs)} hardly changes, so resistance cannot be told from "
-            "open-circuit voltage. Add a log with pulses or rests."
-        )
     resistance = _rough_resistance(records)
     return [r.without_spikes(resistance * r.currents, _ROUGH_DOUBT) for r in records]
+
+
+def require_swings(records: list[Record], starts: Array, name: str) -> None:
+    """Refuse a current that the charge alone nearly settles, as at constant current or power."""
+    pairs = zip(records, starts, strict=True)
+    charges = np.concatenate([q + charge_passed(r.currents, r.steps) for r, q in pairs])
+    currents = np.concatenate([record.currents for record in records])
+    design = Basis(charges.min(), charges.max(), _TREND_CELLS, 1).design(charges)
+    swing = currents - design @ np.linalg.lstsq(design.T @ design, currents @ design)[0]
+    if not _shows_in_voltage(records):
+        # What is left may be the ammeter's noise.
+        swing = uniform_filter1d(swing, _NOISE_ROWS)
+    if np.ptp(swing) < _LEAST_SWING * np.abs(currents).max():
+        raise FitError(
+            f"The current in {name} hardly changes, or only as the cell fills or empties, so "
+            "resistance cannot be told from open-circuit voltage. Add a log with pulses or rests."
+        )
+
+
+def _shows_in_voltage(records: list[Record]) -> bool:
+    """Tell whether changes of current go with changes of voltage, then or two readings later."""
+    changes = np.hstack([np.diff([r.currents[r.rows], r.volts]) for r in records])
+    currents, volts = changes - changes.mean(axis=1, keepdims=True)
+    products = np.correlate(np.pad(volts, (0, 2)), currents)
+    return bool(np.abs(products).max() > 0.2 * np.linalg.norm(currents) * np.linalg.norm(volts))
 
 
 def _rough_resistance(records: list[Record]) -> float:

@@ -1,0 +1,56 @@
+"""A log as a cell is run on it: on an even grid, or at its own stamps if its rate changes.
+
+A cycler logs pulses fast and rests slowly. No one period suits both, and a slow rest is no pause.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from ..._core.arrays import Array
+from ...logs import Log
+from ...logs.clock import COMMON_REPEATS, PAUSE, is_clock
+from ...logs.grid import Grid
+
+_RUN, _OTHER_RATE = 4, 2.5
+"""A rate is kept up for this many steps, and another differs from it by this factor."""
+
+
+class Paced(NamedTuple):
+    """The `rows` of a log, their `time` unless they are even, and their shortest usual `dt`."""
+
+    rows: Grid
+    time: Array | None
+    dt: float | None
+
+
+def paced(log: Log) -> Paced:
+    """Return `log` in stretches that pauses separate."""
+    if log.time is None or log.dt is None or not changes_rate(log):
+        return Paced(log.grid(), None, log.dt)
+    steps = np.diff(log.time)
+    beside = np.pad(steps, 1)
+    longest = np.maximum(PAUSE * np.maximum(beside[:-2], beside[2:]), 2.0 * _slowest(steps))
+    pauses = np.flatnonzero((steps < 0.0) | (steps > np.maximum(longest, PAUSE * log.dt)))
+    edges = np.concatenate([[0], pauses + 1, [len(log)]])
+    fast = float(f"{np.quantile(steps[steps > 0.0], 0.05, method='lower'):.2g}")
+    rows = Grid(log.command.copy(), log.output, np.empty((len(log), 0)), edges, None)
+    return Paced(rows, log.time, fast if log.dt > 1.5 * fast else log.dt)
+
+
+def changes_rate(log: Log) -> bool:
+    """Tell whether `log` keeps up one rate for some rows, and a very different one for others."""
+    if log.time is None or len(log) <= 2 * _RUN or not is_clock(log.time):
+        return False
+    steps = np.diff(log.time)
+    if np.mean(steps == 0.0) > COMMON_REPEATS:
+        return False
+    steps = steps[steps > 0.0]
+    fastest = maximum_filter1d(steps, _RUN, mode="constant", cval=np.inf).min()
+    return bool(_slowest(steps) > _OTHER_RATE * fastest)
+
+
+def _slowest(steps: Array) -> float:
+    """Return the longest step that is kept up."""
+    return float(minimum_filter1d(steps, _RUN, mode="constant").max())
