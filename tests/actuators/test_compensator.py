@@ -112,6 +112,14 @@ def test_a_target_of_zero_rests_in_a_fitted_dead_zone_despite_noise():
     assert not commands[60:].any()
 
 
+def test_a_dead_zone_of_which_little_is_known_swallows_no_real_target():
+    commands = plants.steps(np.random.default_rng(0), 1500)
+    model = kw.fit_actuator(kw.Log(commands, plants.run(commands, plants.dead_zone, 0.6)))
+    vague = replace(model, evidence=replace(model.evidence, curve_spread=np.full(9, 0.3)))
+    outputs, _ = plants.close_loop(model, vague.compensator().step, [0.0] * 20 + [0.1] * 20)
+    assert outputs[-1] == pytest.approx(0.1, abs=1e-3)
+
+
 def reversible(centre):
     commands = kw.excitation((-500, 500), rows=1500, settling_rows=15)
     drives = 0.08 * (commands - commands.clip(-40, 40))

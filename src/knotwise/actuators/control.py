@@ -35,6 +35,7 @@ GAIN, OFFSET, COMMAND, TARGET, TREND, BIAS, POSITION, LEVEL, VELOCITY, CURSOR, H
 )
 """From HISTORY on, a ring holds the readings that the model expects while dead time passes.
 The curve's table follows it: a call from Python costs more for each array that it passes."""
+_MOST_REST = 0.02
 
 
 def new_memory(
@@ -63,7 +64,9 @@ def new_memory(
     zone = dead_zone(model) or (math.inf, math.inf)
     rest = 0.0
     if model.evidence and zone[0] - 0.05 * (branch[1] - branch[0]) <= idle <= zone[1]:
-        rest = slack + float(np.ptp(model.band(np.clip(idle, *model.command_range), 0.99))) / 2
+        doubt = float(np.ptp(model.band(np.clip(idle, *model.command_range), 0.99))) / 2
+        # However little is known inside the zone, a real target must not pass for "stop".
+        rest = slack + min(doubt, _MOST_REST * (reach[1] - reach[0]))
     memory[LOW:SLEW] = *limits, *branch, idle, *reach
     memory[SLEW:GAIN] = slew, approach, settle, slack, rest, feedback
     memory[GAIN] = 1.0
