@@ -249,6 +249,20 @@ def test_commands_keep_their_limits_whatever_comes_in(model, inputs):
     assert np.isfinite(controller.model.curve(GRID)).all()
 
 
+@pytest.mark.parametrize("kind", ["stuck", "unexplained", None])
+def test_monitor_reports_a_dead_sensor_or_a_new_dead_time_as_a_fault(kind):
+    rng = np.random.default_rng(0)
+    commands, outputs = plants.steps(rng, 2000, (3, 12)), [0.0]
+    for command in commands[:-1]:
+        outputs.append(PLAIN.step(outputs[-1], command))
+    readings = outputs + rng.normal(0, 0.005, 2000) + 0.5 * (rng.random(2000) < 0.01)
+    later = {"stuck": np.zeros(2000), "unexplained": np.roll(readings, 5), None: readings}[kind]
+    faults = kw.monitor(fitted(), kw.Log(commands, np.r_[readings[:1000], later[1000:]])).faults
+    assert [(f.kind, round(f.start, -2), round(f.stop, -2)) for f in faults] == (
+        [(kind, 1000, 2000)] if kind else []
+    )
+
+
 def test_monitor_finds_the_spells_of_an_open_loop_log():
     rng = np.random.default_rng(0)
     commands, outputs = plants.steps(rng, 3000, (3, 12)), [0.0]

@@ -3,6 +3,7 @@
 from .comparing import Comparison, Contrast, Referee, Trial, compare, contrast
 from .compensator import AdaptiveCompensator
 from .events import Event
+from .faults import Fault
 from .monitor import Spell, Timeline, monitor
 from .repair import Verification, patch, verify_patch
 
@@ -11,6 +12,7 @@ __all__ = [
     "Comparison",
     "Contrast",
     "Event",
+    "Fault",
     "Referee",
     "Spell",
     "Timeline",

@@ -1,6 +1,7 @@
 """Replaying a recorded log to find when and how the device changed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from ..actuators.conditions import condition_effect
 from ..logs import Log
 from .channel import MAX_CAPACITY, Channel, Settings
 from .events import Event
+from .faults import Fault, find_faults
 from .steering import replay
 
 
@@ -41,6 +43,11 @@ class Timeline:
     spells: tuple[Spell, ...]
     tracked: Array
     """For each row, the output according to the law then in control."""
+
+    @cached_property
+    def faults(self) -> tuple[Fault, ...]:
+        """The stretches that no law explains."""
+        return find_faults(self.model, self.log.output, self.tracked)
 
 
 def monitor(model: Actuator, log: Log, *, prior: Prior | None = None) -> Timeline:

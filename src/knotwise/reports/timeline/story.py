@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.arrays import Array
-from ...adapt import Event, Spell, Timeline
+from ...adapt import Event, Fault, Spell, Timeline
 from ..runs import Run, clock, read_commands
 from ..text import counted, quantity, squared
 from .changes import Change, change, phrase, used_commands
@@ -32,7 +32,7 @@ class Story:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, log = timeline, timeline.log
         self.times, self.time_unit = clock(log)
-        self.chapters = list(_chapters(timeline))
+        self.chapters, self.faults = list(_chapters(timeline)), timeline.faults
         self.fixed = Run(log, timeline.model.predict(log))
         self.tracking = Run(
             log, np.where(np.isnan(self.fixed.prediction), np.nan, timeline.tracked)
@@ -59,11 +59,23 @@ class Story:
         """Return how often one law gave way to another."""
         return sum(chapter.change is not None for chapter in self.chapters)
 
+    def fault_line(self, fault: Fault) -> tuple[str, str]:
+        """Return when `fault` began, and what it is."""
+        words = {
+            "stuck": "the reading keeps one value that no law explains. Check the sensor.",
+            "unexplained": "no law explains the readings. The dead time or the sensor may have "
+            "changed, so fit those rows afresh.",
+        }
+        return f"from {self.when(fault.start)}", f"Up to row {fault.stop}, {words[fault.kind]}"
+
     def verdict(self) -> str:
         """Return the whole log in a few words."""
+        found = [counted(len(self.faults), "fault")] if self.faults else []
         if self.changes():
             open_ended = self.chapters[-1].spell.number is None
-            return counted(self.changes(), "change") + ", the last unconfirmed" * open_ended
+            found.append(counted(self.changes(), "change") + ", the last unconfirmed" * open_ended)
+        if found:
+            return " and ".join(found)
         return "slow drift only" if any(map(self._drift, self.chapters)) else "no change"
 
     def spell_line(self, chapter: Chapter) -> tuple[str, str]:
