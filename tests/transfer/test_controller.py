@@ -82,6 +82,17 @@ def test_adaptive_mode_follows_a_changed_actuator(slider):
     assert error(True) < 0.5 * error(False)
 
 
+def test_what_adaptive_mode_learned_is_saved(slider):
+    adapted = kw.transfer_policy(lambda x: x, slider.models[1:], adaptive=True)
+    forces_under(adapted, slider.laws[0], WAVE)
+    adapted.save("adapted.json")
+    saved, first = (
+        (forces_under(kw.transfer_policy(lambda x: x, models), slider.laws[0], WAVE) - WAVE).std()
+        for models in (kw.load("adapted.json"), slider.models[1:])
+    )
+    assert saved < 0.6 * first
+
+
 def test_refinement_gains_with_no_critic_repeats_and_survives_saving(slider):
     how = {"make_env": slider.make_env, "transitions": 12_000}
     controller = slider.transfer(**how)

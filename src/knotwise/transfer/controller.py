@@ -145,8 +145,11 @@ class PolicyController:
         return np.asarray(inverse.compensate(request, readings)[0])
 
     def save(self, path: PathLike) -> None:
-        """Write the models and the refinement. Pass what `load` returns to `transfer_policy`."""
-        self.transfer.with_models(self.models).save(path)
+        """Write the refinement and the models, as calibrated or adapted so far.
+
+        Pass what `load` returns to `transfer_policy`.
+        """
+        self.transfer.with_models(self.adaptive.model if self.adaptive else self.models).save(path)
 
 
 def transfer_policy(
