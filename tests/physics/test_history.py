@@ -181,6 +181,14 @@ def test_terms_that_explain_the_data_leave_no_maps():
     assert_allclose(model.smoother, [0.25, 0.75], atol=0.005)
 
 
+def test_an_arm_in_degrees_is_refused_and_one_with_whole_turns_added_is_not():
+    record = swing(0, 0.6)
+    with pytest.raises(kw.KnotwiseError, match="in degrees"):
+        kw.fit_history(kw.Record(np.degrees(record.inputs), record.outputs), links=2)
+    turned = kw.Record(record.inputs + 20 * np.pi, record.outputs)
+    assert kw.fit_history(turned, links=2).score(turned) < 0.01 * record.outputs.std()
+
+
 def test_an_arm_extrapolates_to_swings_three_times_as_wide():
     model, wide = kw.fit_history([swing(0, 0.2), swing(1, 0.2)], links=2), swing(2, 0.6)
     assert model.score(wide) < 0.01 * wide.outputs.std()

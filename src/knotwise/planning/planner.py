@@ -211,7 +211,10 @@ def _conflict(
         }
         if any(letter not in sure for letter, _ in tasks[index].regions if letter):
             least = 6.0 * cells.spacing.max() + 2.0 * tasks[index].blur * size_of(cells.bounds)
-            cause += f", and a region of task {index} is off the map or under {least:.2g} across"
+            cause += (
+                f", and a region of task {index} is off the map or under {least:.2g} across, "
+                "or a later region hides it"
+            )
     error = NoPlanError(f"{cause}{' at this turning radius' if radius else ''}.")
     error.conflict = tuple(needed)
     return error

@@ -17,7 +17,7 @@ from ..limits import require_moderate, require_scales
 from .circuit import Tables, voltages
 from .pacing import changes_rate, paced
 from .stepping import as_steps
-from .transport import SURFACE, Law, Start, Transport, Wiring, load_of
+from .transport import HOUR, SURFACE, Law, Start, Transport, Wiring, load_of
 from .warmup import find_start, runs_from
 
 _FAR_OUT = 0.75
@@ -162,7 +162,8 @@ class Cell(Model):
         def errors(starts: Array) -> Array:
             return (runs_from(starts, *run).take(read, axis=1) - measured) / self.noise
 
-        return find_start(errors, self.charge_range, self.start_charge, self.typical_current)
+        hours = float(steps[: len(volts)].sum()) / HOUR
+        return find_start(errors, self.charge_range, self.start_charge, self.typical_current, hours)
 
     def resistance(
         self, charges: ArrayLike, seconds: float = np.inf, *, charging: bool = False

@@ -14,8 +14,8 @@ _GUESSES = np.outer(np.linspace(-0.2, 1.2, 29), [1.0, 0.0, 0.0])
 _LIMITS = np.array([(-0.5, 1.5), np.divide(WARMTH_LIMITS, WARMTH_SPREAD), (-9.0, 9.0)]).T.copy()
 _NUDGE, _MOST_STEPS, _LEAST_GAIN = 1e-7, 100, 1e-8
 _NUDGES = _NUDGE * np.eye(4, 3, -1)
-_NEARLY_FULL = 0.05
-"""As a share of the known range."""
+_NEARLY_FULL, _BRIEF = 0.05, 1e-3
+"""As shares of the known range of charge, and of the time that it takes to pass."""
 _SPIKE = 10.0
 """How far a faulty reading stands out, over the noise or the spread of the other errors."""
 
@@ -44,14 +44,14 @@ def runs_from(
 
 
 def find_start(
-    errors: Callable[[Array], Array], charges: Range, fullest: float, current: float
+    errors: Callable[[Array], Array], charges: Range, fullest: float, current: float, hours: float
 ) -> Start:
     """Return the likeliest start, given the `errors` of rows of starts in units of the noise.
 
     `charges` is the known range and `current` a typical size. What the voltages leave open is
-    drawn towards a rested cell at its ambient temperature. Many runs begin at the `fullest`
-    fitted start, and the curve is least sure above it. So a charge near or beyond it is taken to be
-    that start, unless the voltages insist.
+    drawn towards a rested cell at its ambient temperature. The curve is least sure above the
+    `fullest` fitted start, so a charge beyond it is taken only if the voltages insist. So is one
+    just under it, if the warm-up's `hours` are too few to tell charge from polarisation.
     """
     origin = np.array([charges[0], 0.0, 0.0])
     units = np.array([charges[1] - charges[0], WARMTH_SPREAD, current])
@@ -69,7 +69,8 @@ def find_start(
         return state[0], state[1, 0]
 
     best, cost = descend(_GUESSES[(guessed**2 @ sound).argmin()], _LIMITS)
-    if best[0] > (share := (fullest - origin[0]) / units[0]) - _NEARLY_FULL:
+    brief = hours * current < _BRIEF * units[0]
+    if best[0] > (share := (fullest - origin[0]) / units[0]) - _NEARLY_FULL * brief:
         limits = _LIMITS.copy()
         limits[:, 0] = share
         held, held_cost = descend(np.array([share, 0.0, 0.0]), limits)

@@ -13,7 +13,7 @@ from ..._core.errors import ArgumentError, FitError, LogError
 from ..._core.threads import one_thread
 from .. import limits
 from .arm import term_names
-from .balance import balanced_weights
+from .balance import balanced_weights, require_radians
 from .features import bump, filter_bank
 from .model import History, require_period
 from .normals import Solution
@@ -226,6 +226,8 @@ def _check(records: Sequence[Record], links: int) -> None:
             f"An arm of {links!r} links needs that many angles first among the inputs, and that "
             f"many torques as outputs, but there are {inputs} inputs and {outputs} outputs."
         )
+    if links:
+        require_radians(max(records, key=len), links)
     if all(np.isnan(record.outputs).any(axis=1).all() for record in records):
         raise LogError("No row has a reading of every output. Fit the outputs one at a time.")
 
