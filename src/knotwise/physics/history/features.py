@@ -29,14 +29,20 @@ def bump(width: int) -> Array:
 
 def filtered(columns: Array, filters: Array) -> Array:
     """Return (rows, filters, ...) for those rows of `columns` that have a whole window."""
-    taps = filters.T.reshape(*filters.T.shape, *[1] * (columns.ndim - 1))
+    window, rows = filters.shape[1], len(columns)
     if not columns.size:
-        return np.zeros((len(columns) - len(taps) + 1, len(filters), *columns.shape[1:]))
-    if np.array_equal(filters, np.eye(len(taps))):
-        return np.moveaxis(sliding_window_view(columns, len(taps), axis=0)[..., ::-1], -1, 1)
-    from scipy.signal import fftconvolve  # Slow to import, and `load` does not need it.
+        return np.zeros((rows - window + 1, len(filters), *columns.shape[1:]))
+    if len(filters) == window and np.array_equal(filters, np.eye(window)):
+        return np.moveaxis(sliding_window_view(columns, window, axis=0)[..., ::-1], -1, 1)
+    from scipy.fft import irfft, next_fast_len, rfft  # Slow to import, and `load` needs none.
 
-    return np.asarray(fftconvolve(columns[:, None], taps, "valid", axes=0))
+    # What wraps around spoils only the rows without a whole window.
+    length = next_fast_len(rows, real=True)
+    taps = rfft(filters.astype(columns.dtype), length).reshape(
+        len(filters), *[1] * (columns.ndim - 1), -1
+    )
+    results = irfft(taps * rfft(np.moveaxis(columns, 0, -1), length), length, overwrite_x=True)
+    return np.moveaxis(results[..., window - 1 : rows], -1, 0)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ mixing ties them into one. The physical columns, with the target last, are share
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtrs
 
 from ..._core.arrays import Array
 from ..._core.kernels import summing_kernel
@@ -26,7 +27,7 @@ class Solution:
     weights: Array
     maps: Array
 
-    @property
+    @cached_property
     def residual(self) -> Array:
         """The combination of physical columns that the maps are left to explain."""
         return np.append(-np.outer(self.blend, self.weights), 1.0)
@@ -45,7 +46,8 @@ class Normals:
     def of(cls, maps: Array, physical: Array) -> "Normals":
         """Sum over the rows of `maps` (rows, columns) and `physical` (rows, groups, columns)."""
         flat = physical.reshape(-1, physical.shape[2])
-        return cls(maps.T @ maps, np.tensordot(maps, physical, (0, 0)), flat.T @ flat)
+        cross = np.tensordot(maps, physical.astype(maps.dtype, copy=False), (0, 0))
+        return cls(*(np.asarray(p, np.float64) for p in (maps.T @ maps, cross, flat.T @ flat)))
 
     def __add__(self, other: "Normals") -> "Normals":
         return Normals(
@@ -70,11 +72,11 @@ class Normals:
         works on a small Schur complement. The terms' weights may be `held`.
         """
         kept = np.flatnonzero(np.isfinite(penalties))
-        gram = self.maps.copy() if len(kept) == len(penalties) else self.maps[np.ix_(kept, kept)]
+        gram = self.maps.copy() if len(kept) == len(penalties) else self.maps[kept][:, kept]
         gram.flat[:: len(kept) + 1] += penalties[kept]
         lower = cholesky_of(gram, _TROUBLE)
         cross = self.cross[kept].reshape(len(kept), -1)
-        half = solve_triangular(lower, cross, lower=True, check_finite=False)
+        half = dtrtrs(lower, cross, lower=1)[0]
         flat = half.reshape(-1, len(self.physical))
         blend, weights = start.copy(), np.zeros((len(self.physical) - 1) // len(start))
         schur = self.physical - flat.T @ flat
@@ -88,9 +90,7 @@ class Normals:
                 blend, weights = blend / gain, weights * gain
         solution = Solution(blend, weights, np.zeros(self.cross.shape[:2]))
         right = (flat @ solution.residual).reshape(len(kept), -1)
-        solution.maps[kept] = solve_triangular(
-            lower, right, lower=True, trans=1, check_finite=False
-        )
+        solution.maps[kept] = dtrtrs(lower, right, lower=1, trans=1)[0]
         return solution
 
 

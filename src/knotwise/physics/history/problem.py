@@ -25,6 +25,9 @@ FREE = 1e-9
 class Problem:
     """The training rows of all `records`, end to end."""
 
+    precision: type = np.float64
+    """Of the maps' columns. A remainder is heavily penalised, so single precision serves it."""
+
     def __init__(self, records: Sequence[Record], links: int) -> None:
         self.records, self.links = records, links
         self.inputs = np.vstack([record.inputs for record in records])
@@ -50,7 +53,7 @@ class Problem:
         """Return the smaller problem of predicting `errors` from the smoothest few modes."""
         problem, kept = copy(self), max(2, _SMOOTHEST // len(self.modes.bases))
         problem.modes = replace(self.modes, shapes=self.modes.shapes[:, :, :kept])
-        problem.outputs = errors
+        problem.outputs, problem.precision = errors, np.float32
         return problem
 
     def usable(self, window: int) -> Mask:
@@ -77,9 +80,12 @@ class Problem:
 
     def _chunks(self, filters: Array, rows: Indices) -> Iterator[Normals]:
         for chunk in np.split(rows, np.flatnonzero(np.diff(rows // _CHUNK)) + 1):
-            span, kept = slice(chunk[0] - filters.shape[1] + 1, chunk[-1] + 1), chunk - chunk[0]
-            maps = filtered(self.modes.design(self.inputs[span]), filters)[kept]
-            maps = np.column_stack([maps.reshape(len(chunk), -1), np.ones(len(chunk))])
+            span = slice(chunk[0] - filters.shape[1] + 1, chunk[-1] + 1)
+            kept = slice(None) if chunk[-1] - chunk[0] < len(chunk) else chunk - chunk[0]
+            design = self.modes.design(self.inputs[span]).astype(self.precision, copy=False)
+            lagged = filtered(design, filters)[kept]
+            maps = np.ones((1 + lagged[0].size, len(chunk)), self.precision).T
+            maps[:, :-1].reshape(lagged.shape)[:] = lagged
             terms = filtered(self.terms[span], filters)[kept].swapaxes(1, 2)
             targets = self.outputs[chunk]
             physical = np.dstack([terms.reshape(*targets.shape, -1), targets])
