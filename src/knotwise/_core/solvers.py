@@ -77,9 +77,9 @@ def substitute(lower: Array, vector: Array) -> float:
         vector[i] = entry / lower[i, i]
         energy += vector[i] ** 2
     for i in range(vector.size - 1, -1, -1):
-        vector[i] /= lower[i, i]
+        vector[i] = solved = vector[i] / lower[i, i]
         for k in range(i):
-            vector[k] -= lower[i, k] * vector[i]
+            vector[k] -= lower[i, k] * solved
     return energy
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import combinations_with_replacement
 from typing import Literal
 
 import numpy as np
@@ -95,7 +96,7 @@ class Basis:
         piece = self.piece @ np.linalg.matrix_power(_DIFFERENTIATE, order)
         local = piece @ _MOMENTS @ piece.T * self.spacing ** (1 - 2 * order)
         bands = np.zeros((self.degree + 1, self.size))
-        for row, column in zip(*np.tril_indices(self.degree + 1), strict=True):
+        for column, row in combinations_with_replacement(range(self.degree + 1), 2):
             bands[row - column, column : column + self.cells] += local[row, column] * weights
         return bands
 

@@ -21,7 +21,7 @@ class Predictor:
         force = push / (mechanics.sensor_scales() / noise).max()
         gain, innovations = observer(a, c, force**2 * np.outer(b, b), noise)
         lower = np.linalg.cholesky(innovations)
-        self._gain, self._whiten = np.ascontiguousarray(gain), np.linalg.inv(lower)
+        self._gain, self._whiten = a @ gain, np.linalg.inv(lower)
         self.volume = 2.0 * float(np.log(lower.diagonal()).sum())
         """The logarithm of the determinant of one row's innovations."""
 
@@ -35,7 +35,7 @@ class Predictor:
         nuisance = len(b) + 1
         rows = np.zeros((len(design), len(c), nuisance + design.shape[1] + 1))
         start = np.eye(nuisance, rows.shape[2])
-        state, force, work = start[:-1], start[-1], np.empty_like(start)
+        state, force, work = start[:-1], start[-1], np.empty_like(start[:-1])
         gains = self._gain, self._whiten
         _predict(a, b, c, *gains, pole, delay, design, sensors, state, force, work, rows)
         flat = rows.reshape(-1, rows.shape[2])
@@ -43,7 +43,8 @@ class Predictor:
         free /= np.abs(free).max(axis=1, keepdims=True) + 1e-300
         directions, sizes, _ = np.linalg.svd(free.T, full_matrices=False)
         directions = directions[:, sizes > 1e-9]
-        return np.asarray(rest - directions @ (directions.T @ rest))
+        explained = directions @ (directions.T @ rest)
+        return np.asarray(np.subtract(rest, explained, out=explained))
 
 
 @summing_kernel
@@ -67,33 +68,40 @@ def _predict(
     The last column of `state` is minus the part of the prediction that comes from the readings.
     """
     states, width = state.shape
-    first = width - 1 - design.shape[1]
+    first = np.uint64(width - 1 - design.shape[1])
+    # Each factor is read before its loop, which could not be vectorised otherwise.
     for row in range(design.shape[0]):
         for sensor in range(c.shape[0]):
             if not math.isnan(sensors[row, sensor]):
                 rows[row, sensor, width - 1] = sensors[row, sensor]
                 for i in range(states):
-                    for column in range(width):
-                        rows[row, sensor, column] += c[sensor, i] * state[i, column]
+                    weight = c[sensor, i]
+                    for column in range(width if weight else 0):
+                        rows[row, sensor, column] += weight * state[i, column]
         for i in range(states):
+            push = b[i]
             for column in range(width):
-                work[i, column] = state[i, column]
-                for sensor in range(c.shape[0]):
-                    work[i, column] -= gain[i, sensor] * rows[row, sensor, column]
-        for i in range(states):
-            for column in range(width):
-                state[i, column] = b[i] * force[column]
-                for j in range(states):
-                    state[i, column] += a[i, j] * work[j, column]
+                work[i, column] = push * force[column]
+            for j in range(states):
+                weight = a[i, j]
+                for column in range(width):
+                    work[i, column] += weight * state[j, column]
+            for sensor in range(c.shape[0]):
+                weight = gain[i, sensor]
+                for column in range(width):
+                    work[i, column] -= weight * rows[row, sensor, column]
+        state, work = work, state
         for column in range(width):
             force[column] = pole * force[column] + 1e-100
         # Before the run, the command is taken to have been its first.
         acting = max(row - delay, 0)
         for column in range(design.shape[1]):
-            force[first + column] += (1.0 - pole) * design[acting, column]
+            force[first + np.uint64(column)] += (1.0 - pole) * design[acting, column]
         for sensor in range(c.shape[0] - 1, -1, -1):
+            weight = whiten[sensor, sensor]
             for column in range(width):
-                rows[row, sensor, column] *= whiten[sensor, sensor]
+                rows[row, sensor, column] *= weight
             for other in range(sensor):
+                weight = whiten[sensor, other]
                 for column in range(width):
-                    rows[row, sensor, column] += whiten[sensor, other] * rows[row, other, column]
+                    rows[row, sensor, column] += weight * rows[row, other, column]

@@ -96,10 +96,11 @@ def fill_responses(
             for power in range(3, -1, -1):
                 values[near] = values[near] * t + _PIECES[place - 1 - cell, near, power]
         if row == rows[done] + 1:
+            scale = scales[done]
             for column in range(lagged.size):
-                design[done, skipped + np.uint64(column)] = scales[done] * lagged[column]
+                design[done, skipped + np.uint64(column)] = scale * lagged[column]
             for branch in range(rates.size):
-                drive = scales[done] * load[row, sources[branch]] * (rates[branch] == 0.0)
+                drive = scale * load[row, sources[branch]] * (rates[branch] == 0.0)
                 for near in range(4):
                     spot = skipped + np.uint64(branch * width + cell + near)
                     design[done, spot] += drive * values[near]

@@ -82,7 +82,7 @@ class Problem:
         for chunk in np.split(rows, np.flatnonzero(np.diff(rows // _CHUNK)) + 1):
             span = slice(chunk[0] - filters.shape[1] + 1, chunk[-1] + 1)
             kept = slice(None) if chunk[-1] - chunk[0] < len(chunk) else chunk - chunk[0]
-            design = self.modes.design(self.inputs[span]).astype(self.precision, copy=False)
+            design: Array = self.modes.design(self.inputs[span]).astype(self.precision, copy=False)
             lagged = filtered(design, filters)[kept]
             maps = np.ones((1 + lagged[0].size, len(chunk)), self.precision).T
             maps[:, :-1].reshape(lagged.shape)[:] = lagged
