@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .model import Actuator
 
 _STATIC_SHARE = 0.1
-"""A static model hides the device's lag. This stays stable behind 12 samples of dead time."""
+"""A static model hides the device's lag. This stays stable behind 8 samples of dead time."""
 _JITTER = 0.1
 """The share of the drive's range that sensor noise may use up, as a standard deviation."""
 
@@ -36,7 +36,9 @@ def feedback_share(model: "Actuator", branch: Range, approach: float) -> float:
         return np.asarray(d.rise / np.polyval([d.momentum, d.rise - d.momentum - 1.0, 1.0], back))
 
     ratios = [response(linear.stretched(1.0 / scale)) / response(linear) for scale in (0.6, 1, 1.4)]
-    slip = back ** (0.5 + 0.1 * lag.latency + 0.3 * lag.dead_time)
+    # Slow commands do not tell lag from dead time, so any doubt in the one may be the other.
+    doubt = min(2.0 * model.evidence.lag_spread, 0.5) / share if model.evidence else 0.0
+    slip = back ** max(0.5 + 0.1 * lag.latency + 0.3 * lag.dead_time, doubt * (1.0 - lag.momentum))
     cases = itertools.product(ratios, (0.8, 1.2), (slip, 1.0 / slip))
     mismatch = np.max([np.abs(gain * ratio * late - 1.0) for ratio, gain, late in cases], axis=0)
 

@@ -8,7 +8,7 @@ PAUSE = 30
 """A step longer than this many ordinary steps is a pause, not a few lost samples."""
 COMMON_REPEATS = 0.1
 """Past this share of the steps, repeats come from a coarse clock, not from doubled rows."""
-_LONGEST_STRAY_RUN = 3
+_LONGEST_STRAY_RUN, _SPARSE = 3, 2.5
 _STEPS_IN_CACHE = 2**15
 
 
@@ -120,6 +120,11 @@ def _whole_periods(steps: Array) -> Array | None:
     median = sample[(len(sample) - 1) // 2]
     if median == 0 or np.mean(sample == 0) > COMMON_REPEATS:
         return None
+    # A logger that writes only on a change has long gaps, and even its usual step may skip.
+    if sample.mean() > _SPARSE * median and sample[0] > 0:
+        unit = sample[sample < 1.4 * sample[0]].mean()
+        if np.mean(np.abs(sample / unit - np.rint(sample / unit)) < 0.1) > 0.95:
+            median = unit
     period = sample[np.abs(sample - median) < 0.4 * median].mean()
     whole = np.maximum(np.rint(sample / period), sample > 0)
     if np.mean(np.abs(sample / period - whole) < 0.25) < 0.9:

@@ -154,10 +154,15 @@ def _reach(trial: Trial, slot: int) -> tuple[float, float]:
         return -math.inf, math.inf
     slots, longest = trial.candidate.slots.tolist(), trial.problem.longest
     value, slowest = float(slots[slot]), math.log(10.0 * longest)
+    unhurried = trial.problem.unhurried
     skew = MAX_RINGING_SKEW if INERTIA in trial.candidate.free else 2.5
     low, high, stride = {
-        LATENCY: (0.0, longest / 2, max(1.0, 0.5 * value, 0.25 * math.exp(-slots[SPEED]))),
-        SPEED: (-slowest, slowest, 1.5),
+        LATENCY: (
+            float(unhurried),
+            longest / 2,
+            max(1.0, 0.5 * value, 0.25 * math.exp(-slots[SPEED])),
+        ),
+        SPEED: (-slowest, 0.0 if unhurried and not slots[INERTIA] else slowest, 1.5),
         SKEW: (-skew, skew, 0.7),
         INERTIA: (0.0, slowest, 1.0),
         MAX_RISE: (-30.0, 30.0, 0.7),

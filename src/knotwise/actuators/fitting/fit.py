@@ -18,10 +18,11 @@ from ..priors.prior import Prior
 from ..sensorless import fit_through_mechanics
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
 from .curve import FIRST_CELLS
+from .doubts import POOR, require_agreement, require_order
 from .passes.candidate import Trial
 from .pooling.informed import SHORT_READINGS, fit_long, fit_short, fleet_start, scales_of
 from .problem import Problem, Scales, are_sweeps, common_period, prepare
-from .result import explains, simplest, weigh
+from .result import explains, simplest, weigh, with_doubtful_delay
 from .stages import Stages
 from .units import own_trial, to_model
 
@@ -114,8 +115,13 @@ def _learn(
             f"{labels.output.name!r} in {sources(logs)}. Check that these are the right "
             f"columns and that the device was responding{advice}."
         )
-    evidence = weigh(trial, scales, _spikes(trial, problem), stages.accounting)
-    return to_model(simplest(trial), scales, dt, labels, evidence, known)
+    weighed = with_doubtful_delay(trial) if dynamics == "auto" else trial
+    evidence = weigh(weighed, scales, _spikes(trial, problem), stages.accounting)
+    model = to_model(simplest(trial), scales, dt, labels, evidence, known)
+    if dynamics == "auto" and trial.unexplained > POOR:
+        require_agreement(logs, model)
+        require_order(logs, trial.unexplained)
+    return model
 
 
 def _with_prior(

@@ -44,6 +44,8 @@ class Problem:
     conditions: Array
     edges: Indices
     static: bool = False
+    unhurried: bool = False
+    """Whether a command must wait for the next row, and a lone pole may not be negative."""
 
     def __len__(self) -> int:
         return len(self.command)

@@ -10,11 +10,14 @@ from ..._core.arrays import Array
 from ..._core.solvers import cholesky_of
 from ...splines import Basis
 from ..evidence import Accounting, Evidence
+from ..step import LATENCY
 from .descent import penalised
-from .passes.candidate import Candidate, Trial, grid_design, projection
+from .passes.candidate import Candidate, Trial, grid_design, linearise, projection
 from .passes.sensitivity import SPEED
 from .problem import FLOOR, Scales
 from .smoothing import UNDETERMINED, evidence_costs, held_out, straight
+
+_MOST_DOUBTED_ROWS = 2**15
 
 
 def explains(trial: Trial) -> bool:
@@ -49,6 +52,14 @@ def _innovation(signal: Array) -> float:
     return max(
         float(now @ now) - float(now @ before) ** 2 / (float(before @ before) + FLOOR), FLOOR
     )
+
+
+def with_doubtful_delay(trial: Trial) -> Trial:
+    """Return `trial` with its latency free, so that the lag's error allows for what it trades."""
+    candidate = trial.candidate
+    if LATENCY in candidate.free or len(trial.problem) > _MOST_DOUBTED_ROWS:
+        return trial
+    return linearise(trial.problem, candidate.freed({LATENCY: candidate.latency}))
 
 
 def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | None) -> Evidence:

@@ -2,9 +2,12 @@
 
 import logging
 import math
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from ..._core.errors import FitError
 from ...splines import Basis
 from ..evidence import Accounting
 from ..step import DRIVE_HIGH, DRIVE_LOW, PLAY
@@ -19,15 +22,18 @@ from .curve import (
     refine,
 )
 from .descent import choose_sides, descend
+from .haste import is_fed_back, is_hasty
 from .passes.candidate import Trial, curvature, linearise
 from .passes.sensitivity import SPEED
 from .problem import Problem
+from .result import explains
 from .smoothing import choose_smoothing, straight, tune
 from .spikes import find_spikes, find_wild
 from .starts.convex import blank, clipped_start, joint_start
 from .starts.delay import likely_latencies
 
 _LAG_ROWS, _SEARCH_ROWS, _MAX_SEARCH_ROWS = 2**12, 2**14, 2**18
+_WORTH_SEARCHING = 2.0
 
 
 class Stages:
@@ -45,16 +51,9 @@ class Stages:
         """The rows in use, spikes included."""
 
     def run(self) -> Trial:
-        rows = _SEARCH_ROWS if self.automatic else _LAG_ROWS
-        while True:
-            self.problem = self.whole.excerpt(rows)
-            trial = self.settle(self.saturated(self.start()))
-            rows *= 4
-            if self.problem is self.whole or rows > _MAX_SEARCH_ROWS or _suffices(trial):
-                break
-        proposals = structure.EVERYTHING if self.automatic else structure.CONDITIONS
-        if self.automatic or self.whole.conditions.size:
-            trial = structure.search(trial, proposals, self.settle)
+        trial = self.searched(self.first())
+        if is_hasty(trial):
+            trial = self.reconsidered(trial)
         if self.automatic:
             trial = coarsen(trial)
         if self.problem is not self.whole:
@@ -64,6 +63,37 @@ class Stages:
             starts = tame.rest(trial.candidate.skip)
             trial = self.settle(linearise(tame, trial.candidate.but(starts=starts)))
         return follow_table(trial) if self.ordered else trial
+
+    def first(self) -> Trial:
+        """Return a settled lag, on an excerpt that is long enough for it."""
+        rows = _SEARCH_ROWS if self.automatic else _LAG_ROWS
+        while True:
+            self.problem = self.whole.excerpt(rows)
+            trial = self.settle(self.saturated(self.start()))
+            rows *= 4
+            if self.problem is self.whole or rows > _MAX_SEARCH_ROWS or _suffices(trial):
+                return trial
+
+    def searched(self, trial: Trial) -> Trial:
+        """Return `trial` with the further parts that earn their place."""
+        if not (self.automatic or self.whole.conditions.size):
+            return trial
+        proposals = structure.EVERYTHING if self.automatic else structure.CONDITIONS
+        return structure.search(trial, proposals, self.settle)
+
+    def reconsidered(self, hasty: Trial) -> Trial:
+        """Return an unhurried fit instead, under feedback or unless the `hasty` one is better."""
+        problems = self.whole, self.problem
+        self.whole = replace(self.whole, unhurried=True)
+        with suppress(FitError):
+            rival = self.first()
+            if is_fed_back(rival) and explains(rival):
+                return self.searched(rival)
+            close = rival.loss < _WORTH_SEARCHING * hasty.loss
+            if close and not structure.beats(hasty, rival := self.searched(rival)):
+                return rival
+        self.whole, self.problem = problems
+        return hasty
 
     def start(self) -> Trial:
         """Return the first lag, at the best of the likely latencies."""

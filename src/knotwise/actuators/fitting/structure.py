@@ -78,6 +78,11 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
     return best.trial
 
 
+def beats(trial: Trial, simpler: Trial) -> bool:
+    """Tell whether `trial` is worth having in place of `simpler`."""
+    return _score(trial).beats(_score(simpler))
+
+
 def _best_of(trial: Trial, propose: Proposal) -> list[_Scored]:
     """Return the most promising of the proposed starts, fitted, if there is any."""
     starts = [descend(linearise(trial.problem, start), 4) for start in propose(trial)]
@@ -111,7 +116,7 @@ def _timed(trial: Trial, values: dict[int, float]) -> Iterator[Candidate]:
 def _dead_time(trial: Trial) -> Iterator[Candidate]:
     latency = trial.candidate.latency
     if LATENCY not in trial.candidate.free:
-        for start in {max(latency - 0.3, 0.0), latency + 0.3}:
+        for start in {max(latency - 0.3, float(trial.problem.unhurried)), latency + 0.3}:
             yield trial.candidate.freed({LATENCY: start})
 
 
@@ -152,7 +157,10 @@ def _rate_limits(trial: Trial) -> Iterator[Candidate]:
 
 
 def _backlash(trial: Trial) -> Iterator[Candidate]:
-    if PLAY not in trial.candidate.free:
+    moves = np.diff(trial.problem.command)
+    moves[trial.problem.edges[1:-1] - 1] = 0.0
+    # Without a reversal, backlash would only be a shift of the curve.
+    if PLAY not in trial.candidate.free and np.abs(moves).sum() - abs(moves.sum()) > 0.02:
         for width in (0.005, 0.05):
             yield trial.candidate.freed({PLAY: width})
 

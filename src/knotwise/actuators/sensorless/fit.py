@@ -50,15 +50,17 @@ def fit_through_mechanics(logs: list[Log], mechanics: Mechanics, known: Range | 
     )[0]
 
     design = basis.design(np.linspace(basis.low, basis.high, 2 * CELLS + 1))
-    covariance = solution.variance * np.linalg.inv(solution.hessian)
-    errors = search.size * np.sqrt(((design @ covariance) * design).sum(axis=1))
+    errors, widest = (
+        search.size * np.sqrt(solution.variance * (design @ np.linalg.inv(h) * design).sum(axis=1))
+        for h in (solution.hessian, solution.loosest)
+    )
     if search.size * np.ptp(design @ curve) < 6.0 * np.median(errors):
         raise FitError(
             f"The command does not explain the sensors in {sources(logs)}. Check the order of the "
             "sensor columns, and the mechanics."
         )
     noise = search.noise * math.sqrt(solution.variance)
-    evidence = Evidence(len(commands), 0, 0.0, errors, spread, sensor_noise=tuple(noise.tolist()))
+    evidence = Evidence(len(commands), 0, 0.0, widest, spread, sensor_noise=tuple(noise.tolist()))
     spline = Spline(basis, search.size * snapped(curve, shape, 1e-9))
     labels = replace(logs[0].labels, output=Label("force"), conditions=())
     limits = known or (None, None)

@@ -15,6 +15,7 @@ from .predictor import Predictor, Run
 CELLS = 32
 _BENDS = np.geomspace(1e-3, 1e3, 13)
 """Intensities of the curve's second derivative to choose from, for forces of about unit size."""
+_USUAL_BEND = 4.0
 _PUSHES = (1e-3, 0.03, 0.3, 3.0, 30.0)
 _ROUNDS, _NEAR = 3, 0.4
 
@@ -28,6 +29,8 @@ class Solution:
     coefficients: Array
     hessian: Array
     variance: float
+    loosest: Array
+    """The Hessian at the roughest smoothing that the readings allow, up to a usual bend."""
 
 
 class Search:
@@ -95,7 +98,11 @@ class Search:
         best = int(np.where(np.isfinite(costs), costs, np.inf).argmin())
         volume = self._predictor.volume * sum(len(design) for design, _ in self.runs)
         hessian = information + self._bend / _BENDS[best]
-        return Solution(costs[best] + volume, size * curves[best], hessian, squares[best] / spare)
+        allowed = _BENDS[(costs < costs[best] + 1.0) & (_USUAL_BEND >= _BENDS)]
+        loosest = information + self._bend / allowed.max(initial=_BENDS[best])
+        return Solution(
+            costs[best] + volume, size * curves[best], hessian, squares[best] / spare, loosest
+        )
 
     def _spare(self) -> int:
         """Return the readings left over from each run's initial state, and a line."""

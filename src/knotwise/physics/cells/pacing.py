@@ -15,6 +15,7 @@ from ...logs.grid import Grid
 
 _RUN, _OTHER_RATE = 4, 2.5
 """A rate is kept up for this many steps, and another differs from it by this factor."""
+_BRIEF_SHARE = 0.25
 
 
 class Paced(NamedTuple):
@@ -46,6 +47,10 @@ def changes_rate(log: Log) -> bool:
     steps = np.diff(log.time)
     if np.mean(steps == 0.0) > COMMON_REPEATS:
         return False
+    # An extra row at each change of current would share its sample with the next on a grid.
+    moves, brief = np.abs(np.diff(log.command)), steps < 0.5 * (log.dt or 0.0)
+    if moves[brief].sum() > _BRIEF_SHARE * moves.sum():
+        return True
     steps = steps[steps > 0.0]
     fastest = maximum_filter1d(steps, _RUN, mode="constant", cval=np.inf).min()
     return bool(_slowest(steps) > _OTHER_RATE * fastest)

@@ -12,7 +12,7 @@ from ...._core.errors import FitError
 from ....splines import Basis
 from ....splines.table import compile_table
 from ...step import FORM_SIZE, LATENCY
-from ..problem import FOLDS, Problem
+from ..problem import FLOOR, FOLDS, Problem
 from .lanes import aligned
 from .memory import correlation_rows
 from .products import NOTES, STATES
@@ -107,6 +107,15 @@ class Trial(_Value):
     def correlation_rows(self) -> float:
         """How many readings it takes to make one independent error; 1 for white noise."""
         return correlation_rows(self.problem, self.prediction, self.residual)
+
+    @property
+    def unexplained(self) -> float:
+        """The share of the variance of the readings that is left, from a sample of them."""
+        sample = self.problem.filled[:: 1 + len(self.problem) // 4096]
+        variance = (
+            float(sample.dot(sample)) / len(sample) - (float(sample.sum()) / len(sample)) ** 2
+        )
+        return self.squares / self.readings / max(variance, FLOOR)
 
     @property
     def loss(self) -> float:

@@ -43,7 +43,7 @@ def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
     together: a static fit with the previous reading as a condition. A latency of 1 becomes 0 if
     the command of row k explains more of row k than the one before it.
     """
-    skip, ahead = max(latency - 1, 0), int(latency == 1)
+    skip, ahead = max(latency - 1, 0), int(latency == 1 and not problem.unhurried)
     # Conditions act with the command, so entry j is what row j + latency should see.
     known = np.zeros((len(problem), 1 + ahead))
     if latency:
@@ -57,10 +57,10 @@ def joint_start(problem: Problem, basis: Basis, latency: int) -> Candidate:
     regression = blank(one_step, basis, latency).freed(offsets)
     trial = linearise(one_step, regression)
     hessian, moment = penalised(trial, trial.gram, regression.smoothing)
-    slowest = 1.0 - 1.0 / max(problem.longest, 2)
+    fastest, slowest = 0.0 if problem.unhurried else _FASTEST, 1.0 - 1.0 / max(problem.longest, 2)
     _, solution, failed = dposv(hessian, moment, 1)
-    if failed or not _FASTEST <= solution[0] <= slowest:
-        poles = np.array([_FASTEST]), np.array([slowest])
+    if failed or not fastest <= solution[0] <= slowest:
+        poles = np.array([fastest]), np.array([slowest])
         solution, _ = solve_quadratic(hessian, moment, np.zeros((0, len(moment))), *poles)
     scaled = solution[1 + ahead :]
     if ahead:

@@ -34,4 +34,8 @@ def likely_latencies(problem: Problem) -> list[int]:
         while onset > 0 and match[onset - 1] > 0.5 * match[peak]:
             onset -= 1
         latencies |= {peak, onset}
+    if problem.unhurried:
+        # A loop that starts with its log shows the dead time only as the output's first wait.
+        noise = np.median(np.abs(changes[0]))
+        latencies.add(int((np.abs(output[:reach] - output[0]) > 4.0 * noise).argmax()))
     return sorted(latency for latency in latencies if latency > 1)
