@@ -95,6 +95,9 @@ class NetworkDevices:
     def __setitem__(self, robots, source):
         self.forces[robots] = source.forces
 
+    def effort(self, commands):
+        return (commands**2).sum(axis=1)
+
     def actuate(self, commands=None):
         if commands is not None:
             self.forces = np.clip(_network(self.weights, self.forces, commands), -1.0, 1.0)

@@ -171,6 +171,20 @@ def test_any_structure_adapts_to_a_device_that_is_not_its_model(dynamics, sign):
     assert rms((outputs - ideal)[2000:]) < 0.001
 
 
+def test_a_static_model_of_a_slow_device_does_not_upset_it_and_restarts_exactly(tmp_path):
+    basis = Basis(-1, 1, 16)
+    table = kw.Actuator(Spline(basis, plants.bent(basis.centres)), Dynamics())
+    device = replace(table, dynamics=Dynamics.from_poles(0.95, latency=6))
+    targets = np.repeat(np.random.default_rng(0).uniform(-0.5, 0.5, 6), 800)
+    controller = kw.AdaptiveCompensator(table)
+    outputs, _ = plants.close_loop(device, controller.step, targets, 0.003)
+    assert np.abs(outputs - targets).reshape(6, -1)[:, 500:].max() < 0.02
+    controller.save(tmp_path / "state.json")
+    restored = kw.load(tmp_path / "state.json")
+    for reading in (0.1, 0.3, None, 0.2):
+        assert restored.step(0.4, reading) == controller.step(0.4, reading)
+
+
 def test_a_known_condition_raises_no_alarm():
     spline, labels = Spline(Basis(-1, 1, 1, 1), [0, 2]), Labels(conditions=(Label("volts"),))
     model = kw.Actuator(

@@ -57,6 +57,15 @@ def test_positions_alone_give_the_curve_the_lag_and_the_noise(calibrated):
     assert calibrated.evidence.sensor_noise == pytest.approx((5e-4, 5e-4), rel=0.4)
 
 
+def test_the_band_through_mechanics_is_wide_between_two_levels():
+    commands = np.random.default_rng(0).choice([-0.8, 0.8], 60).repeat(10)
+    positions = SPRING.simulate(MODEL.simulate(commands)).round(3)
+    model = kw.fit_actuator(kw.Log(commands, positions, dt=0.05), mechanics=SPRING)
+    low, high = model.band([0.0, 0.8])
+    assert low[0] < MODEL.curve(0.0) < high[0]
+    assert high[1] - low[1] < 0.01
+
+
 def test_the_crane_settles_and_keeps_its_swing(calibrated):
     def score(**options):
         controller = kw.PredictiveController(

@@ -230,3 +230,10 @@ def test_constant_power_and_a_noisy_ammeter_show_no_resistance():
         with pytest.raises(kw.KnotwiseError, match="resistance cannot be told"):
             kw.fit_cell(kw.Log(*signals, dt=1.0))
     assert kw.fit_cell(kw.Log(noisy[0], settled_volts(noisy[0]), dt=1.0)).noise < 1e-3
+
+
+def test_a_row_at_the_end_of_each_step_is_scored_at_its_own_stamp():
+    amperes = np.tile(np.repeat([0, -3.0, 0, 1.0], [200, 200, 100, 100]), 8)
+    time = np.flatnonzero(np.isin(np.arange(4800) % 100, [*range(0, 100, 10), 99]))
+    log = kw.Log(amperes[time], settled_volts(amperes)[time], time=time)
+    assert kw.fit_cell(log).score(log) < 0.003

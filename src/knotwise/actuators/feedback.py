@@ -11,7 +11,7 @@ from .dynamics import Dynamics
 if TYPE_CHECKING:
     from .model import Actuator
 
-_STATIC_SHARE = 0.1
+STATIC_SHARE = 0.1
 """A static model hides the device's lag. This stays stable behind 8 samples of dead time."""
 _JITTER = 0.1
 """The share of the drive's range that sensor noise may use up, as a standard deviation."""
@@ -25,7 +25,7 @@ def feedback_share(model: "Actuator", branch: Range, approach: float) -> float:
     the command.
     """
     if model.is_static:
-        return min(_STATIC_SHARE, approach)
+        return min(STATIC_SHARE, approach)
     lag = model.dynamics
     share = min(lag.rise, lag.fall)
     linear = Dynamics(share, share, lag.momentum)

@@ -14,6 +14,7 @@ from .channel import Channel, Settings
 
 _LARGEST = 1e300
 """JSON has no infinity, and this stands in for it. NaN is written as null."""
+_ABSENT_IN_FIRST_RELEASE: dict[str, list[float | None]] = {"feedback": [0.0]}
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class SavedChannel:
         """Return a channel in this state, after checking all that kernels use as an index."""
         channel = Channel(self.model, self.settings)
         fields = dict(_fields(channel))
-        if stray := fields.keys() ^ self.state.keys():
+        saved = _ABSENT_IN_FIRST_RELEASE | self.state
+        if stray := fields.keys() ^ saved.keys():
             raise ArgumentError(f"The state's field {min(stray)} is missing or unknown.")
         for name, target in fields.items():
-            values = np.array(self.state[name], dtype=np.float64)
+            values = np.array(saved[name], dtype=np.float64)
             whole = target.dtype.kind == "i"
             largest = 2.0**53 if whole else 1e30
             special = name in ("control", "rivals.odds", "rows.reading", "observer.sensors")
@@ -85,6 +87,7 @@ def _fields(channel: Channel) -> Iterator[tuple[str, Array]]:
     for name in ("channels", "rivals", "rows"):
         yield from _leaves(name, getattr(arrays, name))
     yield "control", arrays.memory[control.GAIN : control.CURSOR]
+    yield "feedback", arrays.memory[control.FEEDBACK : control.GAIN]
     yield "conditions", arrays.conditions
     for name in ("sensors", "forces", "count") if channel.observer else ():
         yield f"observer.{name}", getattr(channel.observer, name)

@@ -6,12 +6,13 @@ from typing import Any
 from .._core.arrays import Array
 from .._core.kernels import kernel, summing_kernel
 from ..actuators import control
+from ..actuators.feedback import STATIC_SHARE
 from ..actuators.step import FALL, LATENCY, RISE, accelerate, clip, saturate, sense, take_up
 from ..splines.table import DENSITY, ORIGIN, value_at
 from .state import CELLS, CURVE, LEVEL, OFFSET, SIZE, SPEED, STATES, VELOCITY
 from .switching import observe
 
-_PROBE_ROWS = 16
+_PROBE_ROWS, _CLEAR_MOVE = 16, 0.1
 _OFFSET_SHARE = 0.35
 """The drive's offset belongs to the last command, so only part of it will hold at the next."""
 
@@ -23,6 +24,11 @@ def adapt(
     """Take in `measured`, and return the command for `target`."""
     channel, table = channels[0], control.table_in(memory)
     target = (target - channel.centre) / channel.half
+    if memory[LATENCY] == 0.0 and channel.rise == 1.0:
+        reading = (measured - channel.centre) / channel.half
+        if _hides_a_lag(channel, memory, table, reading):
+            memory[control.HISTORY] = sense(memory, memory[control.LEVEL], 0.0)
+            return control.compensate(memory, target, reading)
     _take_reading(channel, rivals, rows, memory, target, measured)
     _blend(channel, rivals, memory, table)
     _look_ahead(channel, rows, memory, table)
@@ -32,6 +38,25 @@ def adapt(
     command = control.choose(memory, table, target)
     _issue(channel, rows, memory, command)
     return command
+
+
+@kernel
+def _hides_a_lag(channel: Any, memory: Array, table: Array, reading: float) -> bool:
+    """Tell whether the device of a static model lagged behind its first clear move.
+
+    Every lag would look like a new law, so such a channel keeps its curve and uses slow feedback.
+    The feedback's share holds the verdict: zero for none yet, and negative for no lag.
+    """
+    if memory[control.FEEDBACK] == 0.0 and not channel.resting and math.isfinite(reading):
+        curve = value_at(table, memory[control.POSITION])
+        drive = saturate(memory, memory[control.GAIN] * curve + memory[control.OFFSET])
+        move = drive - channel.mean[LEVEL]
+        if abs(move) > max(_CLEAR_MOVE * memory[control.APPROACH], 6.0 * math.sqrt(channel.noise)):
+            lags = (reading - channel.mean[LEVEL]) / move < 0.5
+            memory[control.FEEDBACK] = min(STATIC_SHARE, memory[control.APPROACH]) if lags else -1.0
+            memory[RISE], memory[FALL] = channel.rise, channel.fall
+            memory[control.LEVEL] = drive
+    return bool(memory[control.FEEDBACK] > 0.0 and not channel.resting)
 
 
 @kernel

@@ -1,0 +1,90 @@
+"""The fit on the experiments that people run, which are seldom random steps."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import knotwise as kw
+
+POLE, NOISE = np.exp(-1 / 5), 0.02
+GRID = np.linspace(0.45, 0.7, 6)
+
+
+def thrust(command):
+    return 4.0 * command**2
+
+
+def motor(command):
+    return 4.0 * (command - np.clip(command, 0.44, 0.56))
+
+
+def run(choose, rows, curve=thrust, first=0.0, seed=0):
+    """Return the log of a lag behind two rows of dead time, under `choose(row, reading)`."""
+    noises = np.random.default_rng(seed).normal(0.0, NOISE, rows)
+    level, commands, readings = curve(first), [first, first], []
+    for row in range(rows):
+        readings.append(level + noises[row])
+        commands.append(choose(row, readings[-1]))
+        level = POLE * level + (1 - POLE) * curve(commands[-3])
+    return kw.Log(commands[2:], readings, dt=0.01)
+
+
+def played(commands, curve=thrust, seed=0):
+    return run(lambda row, _: commands[row], len(commands), curve, commands[0], seed)
+
+
+def steps(seed, hold=30, count=40):
+    return np.random.default_rng(seed).random(count).repeat(hold)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_start_up_under_feedback_gives_the_device_and_not_the_controller(seed):
+    integral = [0.0]
+
+    def control(_, reading):
+        integral[0] += 0.02 * (2.0 - reading)
+        return integral[0] + 0.1 * (2.0 - reading)
+
+    model = kw.fit_actuator(run(control, 1500, seed=seed))
+    assert model.dynamics.latency >= 1
+    assert_allclose(model.curve(GRID), thrust(GRID), atol=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_from_one_slow_ramp_up_and_down_holds_a_target(seed):
+    model = kw.fit_actuator(played(1 - np.abs(np.linspace(-1, 1, 1500)), motor, seed))
+    compensator = model.compensator()
+    log = run(lambda _, reading: compensator.step(0.7, reading), 1000, motor, 0.5)
+    assert model.pole > -0.1
+    assert_allclose(log.output[-300:], 0.7, atol=6 * NOISE)
+
+
+def test_a_rising_staircase_has_no_backlash():
+    model = kw.fit_actuator(played(np.linspace(0, 1, 10).repeat(150)))
+    assert model.backlash == 0
+    assert model.curve(1.0) == pytest.approx(4.0, abs=0.02)
+
+
+def test_a_log_that_is_written_only_on_a_change_keeps_its_period():
+    full, rows = played(steps(0, hold=300, count=20)), [0]
+    for row in range(1, len(full)):
+        moved = abs(full.output[row] - full.output[rows[-1]]) > 0.1
+        rows += [row] * bool(moved or full.command[row] != full.command[row - 1])
+    model = kw.fit_actuator(
+        kw.Log(full.command[rows], full.output[rows], time=np.divide(rows, 100))
+    )
+    assert (model.dt, model.time_constant) == pytest.approx((0.01, 0.05), rel=0.05)
+
+
+def test_swapped_columns_are_refused():
+    log = played(steps(0))
+    with pytest.raises(kw.FitError, match="Swap the two columns"):
+        kw.fit_actuator(kw.Log(log.output, log.command, log.dt))
+
+
+def test_logs_in_different_units_are_refused_but_a_changed_gain_is_not():
+    first, second = played(steps(0), motor), played(steps(1), motor)
+    with pytest.raises(kw.FitError, match="same units and signs"):
+        kw.fit_actuator([first, kw.Log(second.command, 0.1047 * second.output, 0.01)])
+    model = kw.fit_actuator([first, kw.Log(second.command, 0.7 * second.output, 0.01)])
+    assert 0.7 < model.curve(0.9) / motor(0.9) < 1.0
