@@ -82,6 +82,13 @@ def test_swapped_columns_are_refused():
         kw.fit_actuator(kw.Log(log.output, log.command, log.dt))
 
 
+@pytest.mark.parametrize(("hold", "noise"), [(10, 0.05), (40, 0.001), (40, 0.5)])
+def test_a_few_steps_that_show_in_their_own_row_are_neither_delayed_nor_swapped(hold, noise):
+    commands = np.repeat([0.1, 0.9, 0.4, 0.7], hold)
+    readings = thrust(commands) + np.random.default_rng(0).normal(0.0, noise, len(commands))
+    assert kw.fit_actuator(kw.Log(commands, readings)).dynamics.latency < 0.5
+
+
 def test_logs_in_different_units_are_refused_but_a_changed_gain_is_not():
     first, second = played(steps(0), motor), played(steps(1), motor)
     with pytest.raises(kw.FitError, match="same units and signs"):

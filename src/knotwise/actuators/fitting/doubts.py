@@ -24,6 +24,9 @@ def require_order(logs: list[Log], unexplained: float) -> None:
     log = max(logs, key=len)[:_MOST_ROWS]
     if len(log) < _FEWEST_ROWS or np.isnan(log.output).any():
         return
+    # A command that rests while the output flickers is no measurement.
+    if np.count_nonzero(np.diff(log.command)) < 0.9 * np.count_nonzero(np.diff(log.output)):
+        return
     swapped = Log(log.output, log.command, log.dt, time=log.time)
     if _unexplained(swapped) < _FAR_BETTER * unexplained:
         raise FitError(

@@ -1,13 +1,18 @@
 """Fits that answer a command at once, which few devices do and a controller can imitate."""
 
+import math
+
 import numpy as np
 
 from ..shape import direction_of
 from .passes.candidate import Trial
 from .passes.sensitivity import INERTIA, SPEED
+from .problem import FLOOR
 
 _RINGING_SPEED = 0.1
 """Beyond this, a lone pole is clearly negative."""
+_CHANCE = 6.0
+"""Minus twice the log of a likelihood ratio that noise may account for."""
 _FEWEST_MOVES, _OPPOSED = 30, 0.3
 
 
@@ -16,6 +21,15 @@ def is_hasty(trial: Trial) -> bool:
     slots = trial.candidate.slots
     rings = slots[SPEED] > _RINGING_SPEED and not slots[INERTIA]
     return bool(not trial.problem.static and (trial.candidate.latency < 1.0 or rings))
+
+
+def is_as_likely(rival: Trial, hasty: Trial) -> bool:
+    """Tell whether `rival` does about as well, and not by leaving out the rows that would tell."""
+    gaps, own_gaps = (np.count_nonzero(np.isnan(trial.problem.output)) for trial in (rival, hasty))
+    if gaps > own_gaps or rival.readings < 0.98 * hasty.readings:
+        return False
+    worse = math.log((rival.loss + FLOOR) / (hasty.loss + FLOOR))
+    return worse * hasty.readings < _CHANCE * hasty.correlation_rows
 
 
 def is_fed_back(trial: Trial) -> bool:

@@ -22,7 +22,7 @@ from .curve import (
     refine,
 )
 from .descent import choose_sides, descend
-from .haste import is_fed_back, is_hasty
+from .haste import is_as_likely, is_fed_back, is_hasty
 from .passes.candidate import Trial, curvature, linearise
 from .passes.sensitivity import SPEED
 from .problem import Problem
@@ -87,11 +87,12 @@ class Stages:
         self.whole = replace(self.whole, unhurried=True)
         with suppress(FitError):
             rival = self.first()
-            if is_fed_back(rival) and explains(rival):
+            if hasty.candidate.latency < 1.0 and is_fed_back(rival) and explains(rival):
                 return self.searched(rival)
-            close = rival.loss < _WORTH_SEARCHING * hasty.loss
-            if close and not structure.beats(hasty, rival := self.searched(rival)):
-                return rival
+            if rival.loss < _WORTH_SEARCHING * hasty.loss:
+                rival = self.searched(rival)
+                if is_as_likely(rival, hasty):
+                    return rival
         self.whole, self.problem = problems
         return hasty
 

@@ -78,11 +78,6 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
     return best.trial
 
 
-def beats(trial: Trial, simpler: Trial) -> bool:
-    """Tell whether `trial` is worth having in place of `simpler`."""
-    return _score(trial).beats(_score(simpler))
-
-
 def _best_of(trial: Trial, propose: Proposal) -> list[_Scored]:
     """Return the most promising of the proposed starts, fitted, if there is any."""
     starts = [descend(linearise(trial.problem, start), 4) for start in propose(trial)]
