@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import knotwise as kw
+from knotwise.actuators import Dynamics
+from knotwise.splines import Basis, Spline
 
 POLE, NOISE = np.exp(-1 / 5), 0.02
 GRID = np.linspace(0.45, 0.7, 6)
@@ -95,3 +97,37 @@ def test_logs_in_different_units_are_refused_but_a_changed_gain_is_not():
         kw.fit_actuator([first, kw.Log(second.command, 0.1047 * second.output, 0.01)])
     model = kw.fit_actuator([first, kw.Log(second.command, 0.7 * second.output, 0.01)])
     assert 0.7 < model.curve(0.9) / motor(0.9) < 1.0
+
+
+def test_logs_from_days_with_different_ambients_give_the_mean_law(caplog):
+    logs = [played(0.5 + 0.2 * steps(day), seed=day) for day in range(3)]
+    model = kw.fit_actuator(
+        [kw.Log(log.command, log.output + 0.3 * (day - 1), log.dt) for day, log in enumerate(logs)]
+    )
+    assert "differ in gain or offset" in caplog.text
+    assert (model.time_constant, model.dead_time) == pytest.approx((0.05, 0.02), rel=0.05)
+    assert (model.conditions, model.labels) == ((), logs[0].labels)
+    assert_allclose(model.curve(GRID[2:]), thrust(GRID[2:]), atol=0.02)
+    assert np.ptp(model.band(0.6)) > 0.6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_resonance_is_found_from_steps_of_half_its_period(seed):
+    pole = np.exp((-0.3 + 0.95j) / 4)
+    line = Spline(Basis(0, 1, 1, 1), [5.0, 1.0])
+    device = kw.Actuator(line, Dynamics.from_poles(pole, pole.conjugate(), latency=2))
+    commands = steps(seed, hold=13, count=15)
+    noises = np.random.default_rng(seed).normal(0.0, NOISE, len(commands))
+    model = kw.fit_actuator(kw.Log(commands, device.simulate(commands) + noises))
+    assert model.dynamics.poles()[0] == pytest.approx(pole, abs=0.01)
+    low, high = model.time_constant_band(0.999)
+    assert low < device.time_constant < high
+
+
+def test_step_tests_show_a_rate_limit():
+    lag = Dynamics(0.15, 0.15, latency=2, max_rise=0.1)
+    device = kw.Actuator(Spline(Basis(0, 1, 1, 1), [0.0, 4.0]), lag)
+    tests = [np.repeat([0.0, level], [15, 105]) for level in (0.2, 0.4, 0.6, 0.8, 1.0)]
+    noises = np.random.default_rng(0).normal(0.0, NOISE, (5, 120))
+    logs = [kw.Log(u, device.simulate(u) + noise) for u, noise in zip(tests, noises, strict=True)]
+    assert kw.fit_actuator(logs).dynamics.max_rise == pytest.approx(0.1, rel=0.02)

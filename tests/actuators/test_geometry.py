@@ -135,6 +135,11 @@ def test_map_flags_odd_curves_and_lags_and_few_others():
     negated, weak, slow = (place.deviation for place in chart.place(odd))
     assert negated > STRAY > weak > OUTLIER < slow
     assert np.mean([place.deviation > OUTLIER for place in chart.place(usual)]) < 0.02
+    bent = geometry.FleetMap.of(
+        [unit(lambda u, a=a: a * np.abs(u) * u, 0.8) for a, *_ in draws[:20]]
+    )
+    half = unit(lambda u: u**2, 0.8, Basis(0.0, 1.0, 4))
+    assert bent.place([half])[0].deviation < OUTLIER
     assert_allclose(geometry.FleetMap.of([unit()] * 6).place([unit()]), [[0, 0, 0]])
 
 

@@ -37,6 +37,19 @@ def test_sixteen_rows_give_a_close_model_with_honest_bands(prior):
     assert 0.78 < np.mean(lags) < 0.99
 
 
+def test_a_few_more_rows_never_cost_a_unit_the_fleets_structure(prior):
+    for law, log in new_units(10, rows=100):
+        models = [kw.fit_actuator(part, prior=prior) for part in (log[:80], log)]
+        short, longer = (world.calibration_error(law, model.simulate) for model in models)
+        assert longer < 1.5 * short
+
+
+def test_a_prior_takes_the_period_of_most_units():
+    logs = [kw.Log(*log, dt=0.1) for log in world.fleet(3, 0.002)[:5]]
+    fast = kw.Log(np.tile(logs[0].command, 2), np.tile(logs[0].output, 2), dt=0.05)
+    assert kw.learn_prior([fast, *logs], dynamics="lag").typical.dt == 0.1
+
+
 def test_modes_are_orthonormal_and_rebuild_the_units(prior):
     mean_square = prior.typical.spline.basis.gram(0) / 2
     assert_allclose(prior.modes @ mean_square @ prior.modes.T, np.eye(prior.rank), atol=1e-9)

@@ -166,6 +166,10 @@ class Actuator(Model):
         """Return bounds that hold the true `time_constant` with probability `level`."""
         evidence, width = self._spread(level)
         lag, ends = self.dynamics, []
+        if lag.poles()[0].imag:
+            # A ringing's decay and its speed are both in doubt mostly through its damping.
+            factor = math.exp(min(width * evidence.lag_spread, 30.0))
+            return self.time_constant / factor, self.time_constant * factor
         for sign in (1.0, -1.0):
             # Beyond this share the poles would turn negative, which is no faster.
             fastest = (1.0 + lag.momentum) / math.sqrt(lag.rise * lag.fall)

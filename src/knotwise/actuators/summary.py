@@ -12,6 +12,8 @@ from .idling import dead_zone
 if TYPE_CHECKING:
     from .model import Actuator
 
+_NO_EFFECT = "no effect that the logs can tell from that of the command"
+
 
 def features(model: "Actuator") -> tuple[str, ...]:
     """Return the names of the parts that `model` has beyond a curve."""
@@ -39,7 +41,7 @@ def describe(model: "Actuator") -> dict[str, str]:
             f"each {label.unit or 'unit'} above {condition.reference:.4g} adds "
             f"{100 * condition.gain:.3g}% of the curve and {_output(model, condition.offset)}"
         )
-        parts.append((str(label), effect if condition.gain or condition.offset else "no effect"))
+        parts.append((str(label), effect if condition.gain or condition.offset else _NO_EFFECT))
     if evidence := model.evidence:
         spikes = f"; spikes set aside: {evidence.spikes}" if evidence.spikes else ""
         noise = " and ".join(f"{size:.2g}" for size in evidence.sensor_noise) or _output(

@@ -46,7 +46,8 @@ def require_agreement(logs: list[Log], model: Actuator) -> None:
         if left > _USELESS and _unexplained(log) < _FAR_BETTER * _USELESS:
             raise FitError(
                 f"{log.source} follows a law that is far from that of the other logs. Check that "
-                "all are of one device, with the same units and signs."
+                "all are of one device, with the same units and signs. If its surroundings differ, "
+                "log them as conditions."
             )
 
 

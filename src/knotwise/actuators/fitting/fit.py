@@ -1,6 +1,7 @@
 """The public front of the fit."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -19,16 +20,27 @@ from ..sensorless import fit_through_mechanics
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
 from .curve import FIRST_CELLS
 from .doubts import POOR, require_agreement, require_order
+from .occasions import MOST_LOGS, averaged, tagged
 from .passes.candidate import Trial
-from .pooling.informed import SHORT_READINGS, fit_long, fit_short, fleet_start, scales_of
+from .pooling.informed import (
+    MIDDLING_READINGS,
+    SHORT_READINGS,
+    fit_long,
+    fit_short,
+    fleet_start,
+    scales_of,
+)
 from .problem import Problem, Scales, are_sweeps, common_period, prepare
 from .result import explains, simplest, weigh, with_doubtful_delay
 from .stages import Stages
+from .starts.survey import leaves_a_pattern
 from .units import own_trial, to_model
 
 DynamicsChoice = Literal["auto", "lag", "static"]
 CurveChoice = Literal["spline", "linear", "quadratic", "cubic"]
 _DYNAMICS, _CURVES = get_args(DynamicsChoice), get_args(CurveChoice)
+_SLIGHT = 1e-3
+"""A share of the output's variance that is not worth a second fit."""
 
 
 @one_thread
@@ -108,6 +120,18 @@ def _learn(
 
     stages = Stages(problem, basis, _limits(scales, known), dynamics == "auto")
     trial = stages.run()
+    evidence = weigh(
+        with_doubtful_delay(trial) if dynamics == "auto" else trial,
+        scales,
+        _spikes(trial, problem),
+        stages.accounting,
+    )
+    model = to_model(simplest(trial), scales, dt, labels, evidence, known)
+    doubtful = dynamics == "auto" and trial.unexplained > _SLIGHT and leaves_a_pattern(trial)
+    if doubtful and 1 < len(logs) <= MOST_LOGS and not labels.conditions:
+        with suppress(FitError):
+            if mean := averaged(_learn(tagged(logs), dynamics, known, curve), model, logs):
+                return mean
     if not explains(trial):
         advice = "" if dynamics == "auto" else ", and try the default dynamics"
         raise FitError(
@@ -115,9 +139,6 @@ def _learn(
             f"{labels.output.name!r} in {sources(logs)}. Check that these are the right "
             f"columns and that the device was responding{advice}."
         )
-    weighed = with_doubtful_delay(trial) if dynamics == "auto" else trial
-    evidence = weigh(weighed, scales, _spikes(trial, problem), stages.accounting)
-    model = to_model(simplest(trial), scales, dt, labels, evidence, known)
     if dynamics == "auto" and trial.unexplained > POOR:
         require_agreement(logs, model)
         require_order(logs, trial.unexplained)
@@ -141,9 +162,12 @@ def _with_prior(
     dynamics = "static" if static else dynamics
 
     own: Actuator | None = None
-    if len(problem) - np.count_nonzero(np.isnan(problem.output)) <= SHORT_READINGS:
+    readings = len(problem) - np.count_nonzero(np.isnan(problem.output))
+    if readings <= MIDDLING_READINGS:
         fit, unlike = fit_short(problem, prior, start.fixed(_limits(scales, known)))
-    else:
+    if readings > MIDDLING_READINGS or (
+        readings > SHORT_READINGS and (unlike or fit.is_surprising or leaves_a_pattern(fit.trial))
+    ):
         own = _learn(logs, dynamics, known)
         fit, unlike = fit_long(own_trial(problem, own, scales, prior.basis), prior, start)
         late = abs(own.dynamics.latency - start.latency) > 0.75 + 0.2 * start.latency

@@ -69,6 +69,18 @@ class Problem:
         """The rows in the longest run."""
         return max(int(stop - start) for start, stop in pairwise(self.edges.tolist()))
 
+    @cached_property
+    def reverses(self) -> bool:
+        """Whether the command moves both ways. If not, backlash would only shift the curve."""
+        moves = self.moves(self.command)
+        return bool(np.abs(moves).sum() - abs(moves.sum()) > 0.02)
+
+    def moves(self, signal: Array) -> Array:
+        """Return the change of `signal` from each row to the next, with none between runs."""
+        moves = np.diff(signal)
+        moves[self.edges[1:-1] - 1] = 0.0
+        return moves
+
     def rest(self, skip: int) -> Array:
         """Return each run's initial state, at rest on its reading after `skip` rows."""
         starts = np.zeros((len(self.edges) - 1, 3))

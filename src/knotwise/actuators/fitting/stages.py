@@ -31,6 +31,7 @@ from .smoothing import choose_smoothing, straight, tune
 from .spikes import find_spikes, find_wild
 from .starts.convex import blank, clipped_start, joint_start
 from .starts.delay import likely_latencies
+from .starts.survey import leaves_a_pattern, surveyed
 
 _LAG_ROWS, _SEARCH_ROWS, _MAX_SEARCH_ROWS = 2**12, 2**14, 2**18
 _WORTH_SEARCHING = 2.0
@@ -54,6 +55,8 @@ class Stages:
         trial = self.searched(self.first())
         if is_hasty(trial):
             trial = self.reconsidered(trial)
+        if self.automatic and leaves_a_pattern(trial):
+            trial = self.restarted(trial)
         if self.automatic:
             trial = coarsen(trial)
         if self.problem is not self.whole:
@@ -95,6 +98,18 @@ class Stages:
                     return rival
         self.whole, self.problem = problems
         return hasty
+
+    def restarted(self, trial: Trial) -> Trial:
+        """Search again from other dynamics, and return that fit if it is far better."""
+        logging.getLogger("knotwise").info("Trying other starts.")
+        with suppress(FitError):
+            problem = self.problem.without(find_wild(self.problem.output))
+            start = self.settle(surveyed(problem, self.basis, self.limits))
+            if start.loss < _WORTH_SEARCHING * trial.loss:
+                rival = self.searched(start)
+                if structure.far_better(rival, trial):
+                    return rival
+        return trial
 
     def start(self) -> Trial:
         """Return the first lag, at the best of the likely latencies."""

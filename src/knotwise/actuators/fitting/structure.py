@@ -28,6 +28,7 @@ from .smoothing import held_out, tune
 
 Proposal = Callable[[Trial], Iterator[Candidate]]
 
+_SECOND_CHANCE, _CLEAR_GAIN = 0.8, 0.2
 _RESOLUTION = 7e-4
 """Errors below this share of the output's span earn a model no further parts."""
 
@@ -47,11 +48,15 @@ class _Scored:
         if gain > 0.0 and self.trial.candidate.smoothing > 30.0 * simpler.trial.candidate.smoothing:
             return True  # The new part has paid for itself in freedoms taken from the curve.
         chance = -math.expm1(-10.0 / self.trial.readings)
-        if gain < max(0.02, chance) or len(self.errors) != len(simpler.errors):
+        if len(self.errors) != len(simpler.errors):
             return gain > max(0.5, chance)
         gains = np.log((simpler.errors + 0.1 * self.error) / (self.errors + 0.1 * self.error))
         steady = gains.mean() > 2.0 * gains.std() / math.sqrt(max(len(gains) - 1, 1))
-        return bool(steady or gain > 0.15)
+        # One stretch whose commands no other has, such as a start-up, can swamp the mean.
+        typical = np.median(gains) > max(_CLEAR_GAIN, 2.0 * chance)
+        if typical and self.trial.loss < (1.0 - _CLEAR_GAIN) * simpler.trial.loss:
+            return True
+        return bool(gain > max(0.02, chance) and (steady or gain > 0.15))
 
 
 def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial], Trial]) -> Trial:
@@ -59,7 +64,7 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
 
     `settle` refits everything else, such as the smoothing, around a changed structure.
     """
-    best = _score(trial)
+    best = _prune(_score(trial))
     # A candidate can only blow up through a part that the readings do not support.
     with suppress(DivergedError):
         for _ in range(2 * len(proposals)):
@@ -74,8 +79,13 @@ def search(trial: Trial, proposals: dict[str, Proposal], settle: Callable[[Trial
             winner = _score(settle(min(winners, key=lambda rival: rival.error).trial))
             if winner.trial.loss > 2.0 * best.trial.loss:
                 break
-            best = _prune(winner, trial.candidate)
+            best = _prune(winner)
     return best.trial
+
+
+def far_better(rival: Trial, trial: Trial) -> bool:
+    """Tell whether `rival` is ahead by more than the luck of a second attempt."""
+    return rival.loss < _SECOND_CHANCE * trial.loss and _score(rival).beats(_score(trial))
 
 
 def _best_of(trial: Trial, propose: Proposal) -> list[_Scored]:
@@ -88,11 +98,11 @@ def _score(trial: Trial) -> _Scored:
     return _Scored(trial, held_out(trial)[0])
 
 
-def _prune(best: _Scored, given: Candidate) -> _Scored:
+def _prune(best: _Scored) -> _Scored:
     """Remove each free slot, other than the lag, that the rest of the model can do without."""
     for slot in sorted(set(best.trial.candidate.free) - {SPEED}, reverse=True):
         candidate = best.trial.candidate
-        values = [given.slots[slot]]
+        values = [ABSENT[slot] if slot < FORM_SIZE else 0.0]
         if slot == LATENCY:
             values = [math.floor(candidate.latency), math.ceil(candidate.latency)]
         trials = [linearise(best.trial.problem, candidate.fixed({slot: v})) for v in values]
@@ -137,8 +147,7 @@ def _rise_and_fall(trial: Trial) -> Iterator[Candidate]:
 
 def _rate_limits(trial: Trial) -> Iterator[Candidate]:
     candidate = trial.candidate
-    moves = np.nan_to_num(np.diff(trial.prediction))
-    moves[trial.problem.edges[1:-1] - 1] = 0.0
+    moves = np.nan_to_num(trial.problem.moves(trial.prediction))
     fastest = {MAX_RISE: moves.max(), MAX_FALL: -moves.min()}
     for part, quicker in ((0.7, 0.2), (0.35, 0.8), (0.5, 2.5)):
         limits = {
@@ -152,10 +161,7 @@ def _rate_limits(trial: Trial) -> Iterator[Candidate]:
 
 
 def _backlash(trial: Trial) -> Iterator[Candidate]:
-    moves = np.diff(trial.problem.command)
-    moves[trial.problem.edges[1:-1] - 1] = 0.0
-    # Without a reversal, backlash would only be a shift of the curve.
-    if PLAY not in trial.candidate.free and np.abs(moves).sum() - abs(moves.sum()) > 0.02:
+    if PLAY not in trial.candidate.free and trial.problem.reverses:
         for width in (0.005, 0.05):
             yield trial.candidate.freed({PLAY: width})
 

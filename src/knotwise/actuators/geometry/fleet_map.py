@@ -39,8 +39,8 @@ class FleetMap:
         """Return the map of `sample`. Medians keep a minority of odd units from bending it."""
         frame = Frame.of(sample)
         profiles = _profiles(sample, frame)
-        middle = np.median(profiles, axis=0)
-        spread = 1.4826 * np.median(np.abs(profiles - middle), axis=0)
+        middle = np.nanmedian(profiles, axis=0)
+        spread = 1.4826 * np.nanmedian(np.abs(profiles - middle), axis=0)
         # Where most units saturate or idle they agree exactly, and any difference would be flagged.
         least = max(0.5 * np.sqrt(np.mean(spread[:-1] ** 2)), 0.01 * frame.reach, 1e-300)
         spread = np.maximum(spread, [*[least] * _COMMANDS, 0.05])
@@ -64,11 +64,17 @@ class FleetMap:
 
 
 def _profiles(models: Sequence[Actuator], frame: Frame) -> Array:
-    commands = np.linspace(*frame.command_range, _COMMANDS)
+    """Return each curve, with NaN beyond the commands that its unit logged, and its lag."""
+    commands, spacing = np.linspace(*frame.command_range, _COMMANDS, retstep=True)
+    lows, highs = np.array([model.command_range for model in models]).T[:, :, None]
+    logged = (commands > lows - spacing) & (commands < highs + spacing)
+    # A unit that shares next to no commands is probably in other units, and must stand out.
+    logged[logged.sum(axis=1) < _FEWEST] = True
+    curves = np.where(logged, [model.curve(commands) for model in models], np.nan)
     lags = -frame.period / np.log(np.maximum(frame.poles(models), 1e-300))
     # A log cannot tell apart lags that are well under a sample.
-    return np.column_stack([[model.curve(commands) for model in models], np.log(lags + frame.dt)])
+    return np.column_stack([curves, np.log(lags + frame.dt)])
 
 
 def _deviations(profiles: Array, middle: Array, spread: Array) -> Array:
-    return np.asarray((np.abs(profiles - middle) / spread).max(axis=1))
+    return np.asarray(np.nanmax(np.abs(profiles - middle) / spread, axis=1))

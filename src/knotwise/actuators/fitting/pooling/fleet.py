@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
+from statistics import median_low
 
 import numpy as np
 
@@ -60,7 +61,9 @@ def learn_prior(
     else:
         fits = [models[index] for index in chosen]
     static = sum(model.is_static for model in fits) > len(fits) / 2
-    dt = None if static else common_period(listed)
+    dt = (
+        None if static or not common_period(listed) else median_low(log.dt or 0.0 for log in listed)
+    )
     fits = [model.resample(dt) if dt and model.dt != dt else model for model in fits]
     scales = _shared_scales(fits)
 

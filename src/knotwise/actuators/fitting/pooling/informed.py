@@ -26,6 +26,8 @@ from ..units import slot_name, to_candidate
 
 SHORT_READINGS = 80
 """Up to here a log takes its structure and its noise from the fleet."""
+MIDDLING_READINGS = 400
+"""Up to here it does so unless that leaves more than noise."""
 
 _START_MODES = 8
 _WIDENINGS = (3.0, 10.0, 40.0, 200.0)
