@@ -131,3 +131,11 @@ def test_step_tests_show_a_rate_limit():
     noises = np.random.default_rng(0).normal(0.0, NOISE, (5, 120))
     logs = [kw.Log(u, device.simulate(u) + noise) for u, noise in zip(tests, noises, strict=True)]
     assert kw.fit_actuator(logs).dynamics.max_rise == pytest.approx(0.1, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dead_sensor_at_another_level_in_each_log_is_not_a_slow_device(seed):
+    noises = np.random.default_rng(seed).normal(0.0, NOISE, (3, 120))
+    logs = [kw.Log(steps(day, 5, 24), day + noise) for day, noise in enumerate(noises)]
+    with pytest.raises(kw.FitError, match="does not explain"):
+        kw.fit_actuator(logs)

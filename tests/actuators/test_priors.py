@@ -5,8 +5,9 @@ from scipy.stats import multivariate_normal
 
 import knotwise as kw
 import plants
+from knotwise.actuators import Dynamics
 from knotwise.actuators.priors.mixture import Mixture, neighbours
-from knotwise.splines import Basis
+from knotwise.splines import Basis, Spline
 from worlds import actuators as world
 
 GRID = np.linspace(-1, 1, 101)
@@ -37,11 +38,25 @@ def test_sixteen_rows_give_a_close_model_with_honest_bands(prior):
     assert 0.78 < np.mean(lags) < 0.99
 
 
-def test_a_few_more_rows_never_cost_a_unit_the_fleets_structure(prior):
-    for law, log in new_units(10, rows=100):
-        models = [kw.fit_actuator(part, prior=prior) for part in (log[:80], log)]
-        short, longer = (world.calibration_error(law, model.simulate) for model in models)
-        assert longer < 1.5 * short
+def propeller(seed, commands):
+    """Return a unit that slows down reluctantly behind a dead time, and its log from idle."""
+    rng, basis = np.random.default_rng(seed), Basis(0.0, 1.0, 8)
+    curve = Spline(basis, rng.normal(1.0, 0.05) * (0.7 * basis.centres + 0.3) * basis.centres)
+    device = kw.Actuator(
+        curve, Dynamics(*np.multiply([0.12, 0.055], rng.normal(1, 0.05)), 0.0, 3.0)
+    )
+    outputs = device.simulate(np.append(0.0, commands))[1:]
+    return device, kw.Log(commands, outputs + rng.normal(0.0, 0.004, len(commands)))
+
+
+def test_a_hundred_rows_do_not_cost_a_unit_the_fleets_structure():
+    steps = np.random.default_rng(0).random((12, 20)).repeat(30, axis=1)
+    fleet = kw.learn_prior([propeller(*unit)[1] for unit in enumerate(steps)])
+    for seed in range(100, 112):
+        device, log = propeller(seed, np.random.default_rng(seed).random(20).repeat(5))
+        model, grid = kw.fit_actuator(log, prior=fleet), np.linspace(0.05, 0.95, 19)
+        assert not model.evidence.unlike_fleet
+        assert_allclose(model.curve(grid), device.curve(grid), atol=0.02)
 
 
 def test_a_prior_takes_the_period_of_most_units():

@@ -34,7 +34,7 @@ from .problem import Problem, Scales, are_sweeps, common_period, prepare
 from .result import explains, simplest, weigh, with_doubtful_delay
 from .stages import Stages
 from .starts.survey import leaves_a_pattern
-from .units import own_trial, to_model
+from .units import to_model
 
 DynamicsChoice = Literal["auto", "lag", "static"]
 CurveChoice = Literal["spline", "linear", "quadratic", "cubic"]
@@ -163,15 +163,19 @@ def _with_prior(
 
     own: Actuator | None = None
     readings = len(problem) - np.count_nonzero(np.isnan(problem.output))
-    if readings <= MIDDLING_READINGS:
-        fit, unlike = fit_short(problem, prior, start.fixed(_limits(scales, known)))
-    if readings > MIDDLING_READINGS or (
-        readings > SHORT_READINGS and (unlike or fit.is_surprising or leaves_a_pattern(fit.trial))
-    ):
+    if readings > MIDDLING_READINGS:
         own = _learn(logs, dynamics, known)
-        fit, unlike = fit_long(own_trial(problem, own, scales, prior.basis), prior, start)
-        late = abs(own.dynamics.latency - start.latency) > 0.75 + 0.2 * start.latency
-        unlike = unlike or (late and "latency" not in prior.dynamics_spreads)
+        fit, unlike = fit_long(problem, own, prior, start)
+    else:
+        fit, unlike = fit_short(problem, prior, start.fixed(_limits(scales, known)))
+    if SHORT_READINGS < readings <= MIDDLING_READINGS:
+        # A log of this length can miss a part that the whole fleet has.
+        usual = not unlike and fit.is_adequate
+        with suppress(*[FitError] * usual):
+            own = _learn(logs, dynamics, known)
+            long, odd = fit_long(problem, own, prior, start)
+            if not usual or long.mean_square < (0.7 if odd else 1.0) * fit.mean_square:
+                fit, unlike = long, odd
     if not static and fit.trial.readings < 2:
         raise FitError(
             f"{sources(logs)} ends before any command has shown its effect. Record more rows."

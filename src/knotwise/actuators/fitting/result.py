@@ -25,7 +25,7 @@ def explains(trial: Trial) -> bool:
 
     A slow lag can imitate any drift, so the model has to beat the output's own last value.
     """
-    residual, output = trial.residual, trial.problem.output
+    residual, output = trial.residual, _unstarted(trial)
     if len(residual) < len(output):
         output = output[~np.isnan(output - trial.prediction)]
     curve = trial.candidate.coefficients.tolist()
@@ -44,6 +44,16 @@ def explains(trial: Trial) -> bool:
         if rows * math.log(null / model) > min(50.0, 0.8 * len(output)) and unexplained < 0.95:
             return True
     return False
+
+
+def _unstarted(trial: Trial) -> Array:
+    """Return the output, less each run's level if a slow lag only carries that from its start."""
+    problem = trial.problem
+    if len(problem.edges) == 2 or 3.0 * math.exp(-trial.candidate.slots[SPEED]) < problem.longest:
+        return problem.output
+    rows = np.diff(problem.edges)
+    levels = np.add.reduceat(problem.filled, problem.edges[:-1]) / rows
+    return np.asarray(problem.output - levels.repeat(rows))
 
 
 def _innovation(signal: Array) -> float:

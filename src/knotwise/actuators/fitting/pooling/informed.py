@@ -11,6 +11,7 @@ from ...._core.errors import FitError
 from ...._core.solvers import cholesky_of, solve_quadratic
 from ...dynamics import Dynamics
 from ...evidence import Accounting, Evidence
+from ...model import Actuator
 from ...priors.mixture import TOO_FAR, Posterior
 from ...priors.prior import Prior
 from ...shape import has_shape, shape_of
@@ -22,12 +23,13 @@ from ..passes.sensitivity import SPEED
 from ..problem import Problem, Scales
 from ..spikes import find_spikes
 from ..starts.convex import clipped_start
-from ..units import slot_name, to_candidate
+from ..starts.survey import leaves_a_pattern
+from ..units import own_trial, slot_name, to_candidate
 
 SHORT_READINGS = 80
 """Up to here a log takes its structure and its noise from the fleet."""
 MIDDLING_READINGS = 400
-"""Up to here it does so unless that leaves more than noise."""
+"""Up to here it does so unless its own structure fits better."""
 
 _START_MODES = 8
 _WIDENINGS = (3.0, 10.0, 40.0, 200.0)
@@ -52,6 +54,16 @@ class Informed:
         # Wilson and Hilferty's normal approximation to the chi-squared quantile.
         limit = count * (1.0 - 2.0 / (9.0 * count) + 3.1 * math.sqrt(2.0 / (9.0 * count))) ** 3
         return self.posterior.misfit > limit
+
+    @property
+    def is_adequate(self) -> bool:
+        """Whether only noise is left, and no more of it than the prior expects."""
+        return not (self.is_surprising or leaves_a_pattern(self.trial))
+
+    @property
+    def mean_square(self) -> float:
+        """The error for each reading at the posterior mean."""
+        return energy(self.trial.gram, np.append(self.posterior.step, -1.0)) / self.trial.readings
 
     @property
     def coefficients(self) -> Array:
@@ -180,9 +192,11 @@ def fit_short(problem: Problem, prior: Prior, typical: Candidate) -> tuple[Infor
     return (broad, _is_unlike(broad, like)) if broad.cost + 4.0 < like.cost else (like, False)
 
 
-def fit_long(trial: Trial, prior: Prior, typical: Candidate) -> tuple[Informed, bool]:
-    """Add `prior` to a finished fit, and tell whether the unit is unlike the fleet."""
-    belief = Belief(prior, typical)
+def fit_long(
+    problem: Problem, own: Actuator, prior: Prior, typical: Candidate
+) -> tuple[Informed, bool]:
+    """Add `prior` to a unit's `own` fit, and tell whether the unit is unlike the fleet."""
+    belief, trial = Belief(prior, typical), own_trial(problem, own, scales_of(prior), prior.basis)
     best = trial.gram[-1, -1] - newton_step(trial, trial.gram)[1]
     noise = math.sqrt(max(best / max(trial.readings - 20, 1), 1e-10))
     # Slow errors count as a louder noise.
@@ -190,7 +204,9 @@ def fit_long(trial: Trial, prior: Prior, typical: Candidate) -> tuple[Informed, 
     fits = [belief.update(trial, loud, widening) for widening in (1.0, *_WIDENINGS)]
     broad = min(fits, key=_cost)
     fit = belief.converge(trial, loud, broad.posterior.widening)
-    return replace(fit, noise=noise), _is_unlike(broad, fits[0])
+    late = abs(own.dynamics.latency - typical.latency) > 0.75 + 0.2 * typical.latency
+    unlike = _is_unlike(broad, fits[0]) or (late and "latency" not in prior.dynamics_spreads)
+    return replace(fit, noise=noise), unlike
 
 
 def _is_unlike(broad: Informed, usual: Informed) -> bool:
