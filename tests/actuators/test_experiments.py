@@ -139,3 +139,27 @@ def test_a_dead_sensor_at_another_level_in_each_log_is_not_a_slow_device(seed):
     logs = [kw.Log(steps(day, 5, 24), day + noise) for day, noise in enumerate(noises)]
     with pytest.raises(kw.FitError, match="does not explain"):
         kw.fit_actuator(logs)
+
+
+@pytest.mark.parametrize(("size", "jitter"), [(4, 0.0), (8, 0.0), (16, 0.003)])
+def test_rows_that_are_stamped_in_bursts_are_spaced_evenly_but_real_gaps_stay(size, jitter):
+    log, rows = played(steps(0, hold=29)), np.arange(1160)
+    late = jitter * np.random.default_rng(0).random(len(rows))[rows // size]
+    time = rows // size * size * 0.01 + rows % size * 1e-4 + late
+    assert kw.Log(log.command, log.output, time=time).dt == pytest.approx(0.01, rel=1e-3)
+    long = played(steps(0, count=200))
+    kept = np.flatnonzero(np.arange(len(long)) % (10 * size) < size)
+    assert kw.Log(long.command[kept], long.output[kept], time=kept / 100).dt == 0.01
+
+
+def test_upward_steps_with_offsets_give_no_slow_fall():
+    logs = [played(np.repeat([0.0, top], [30, 150]), seed=1) for top in (0.5, 0.8, 1.0)]
+    shifted = [kw.Log(g.command, g.output + 0.04 * day, g.dt) for day, g in enumerate(logs)]
+    assert "unequal rise and fall" not in kw.fit_actuator(shifted).features
+
+
+def test_nine_days_and_an_idle_log_give_the_mean_gain():
+    logs = [played(steps(day, count=12), seed=day) for day in range(9)] + [played(np.zeros(300))]
+    gains = [*np.linspace(0.85, 1.15, 9), 1.0]
+    scaled = [kw.Log(g.command, by * g.output, g.dt) for by, g in zip(gains, logs, strict=True)]
+    assert_allclose(kw.fit_actuator(scaled).curve(GRID), thrust(GRID), atol=0.02)

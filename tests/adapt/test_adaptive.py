@@ -277,6 +277,16 @@ def test_monitor_reports_a_dead_sensor_or_a_new_dead_time_as_a_fault(kind):
     )
 
 
+def test_monitor_finds_nothing_in_a_models_own_table_but_does_in_a_dead_one():
+    rng = np.random.default_rng(0)
+    commands = rng.uniform(-1, 1, 300)
+    log = kw.Log(commands, plants.bent(commands) + rng.normal(0, 0.005, 300))
+    table = kw.fit_actuator(log, dynamics="static")
+    timeline = kw.monitor(table, log)
+    assert (timeline.events, timeline.faults) == ((), ())
+    assert [f.kind for f in kw.monitor(table, kw.Log(commands, np.zeros(300))).faults] == ["stuck"]
+
+
 def test_monitor_finds_the_spells_of_an_open_loop_log():
     rng = np.random.default_rng(0)
     commands, outputs = plants.steps(rng, 3000, (3, 12)), [0.0]

@@ -47,7 +47,7 @@ class Timeline:
     @cached_property
     def faults(self) -> tuple[Fault, ...]:
         """The stretches that no law explains."""
-        return find_faults(self.model, self.log.output, self.tracked)
+        return find_faults(self.model, self.log, self.tracked)
 
 
 def monitor(model: Actuator, log: Log, *, prior: Prior | None = None) -> Timeline:
@@ -65,7 +65,11 @@ def monitor(model: Actuator, log: Log, *, prior: Prior | None = None) -> Timelin
     effects = condition_effect(channel, known, grid.command.shape)
     gains, offsets = (np.broadcast_to(part, grid.command.shape).copy() for part in effects)
     tracked = np.empty(len(grid.command))
-    signals = grid.command, grid.output, gains, offsets, tracked
+    causes = [grid.command, gains, offsets]
+    if model.dynamics.latency < 1.0:
+        # The observer reads before it commands, so a command that shows at once goes a row earlier.
+        causes = [np.append(cause[1:], cause[-1]) for cause in causes]
+    signals = causes[0], grid.output, *causes[1:], tracked
 
     events: list[Event] = []
     ends: list[tuple[int, int | None, Actuator]] = []

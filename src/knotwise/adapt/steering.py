@@ -27,7 +27,10 @@ def adapt(
     if memory[LATENCY] == 0.0 and channel.rise == 1.0:
         reading = (measured - channel.centre) / channel.half
         if _hides_a_lag(channel, memory, table, reading):
-            memory[control.HISTORY] = sense(memory, memory[control.LEVEL], 0.0)
+            level = memory[control.LEVEL]
+            _blend(channel, rivals, memory, table)  # A restored channel has not yet tabulated.
+            memory[control.LEVEL], memory[control.HISTORY] = level, sense(memory, level, 0.0)
+            memory[RISE], memory[FALL] = channel.rise, channel.fall
             return control.compensate(memory, target, reading)
     _take_reading(channel, rivals, rows, memory, target, measured)
     _blend(channel, rivals, memory, table)
@@ -54,7 +57,6 @@ def _hides_a_lag(channel: Any, memory: Array, table: Array, reading: float) -> b
         if abs(move) > max(_CLEAR_MOVE * memory[control.APPROACH], 6.0 * math.sqrt(channel.noise)):
             lags = (reading - channel.mean[LEVEL]) / move < 0.5
             memory[control.FEEDBACK] = min(STATIC_SHARE, memory[control.APPROACH]) if lags else -1.0
-            memory[RISE], memory[FALL] = channel.rise, channel.fall
             memory[control.LEVEL] = drive
     return bool(memory[control.FEEDBACK] > 0.0 and not channel.resting)
 

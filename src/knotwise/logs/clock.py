@@ -45,6 +45,32 @@ def find_strays(time: Array) -> Mask:
     return strays
 
 
+def without_bursts(time: Array, readings: Array) -> Array | None:
+    """Return even stamps for rows that were sampled evenly but stamped as they arrived in bursts.
+
+    The bursts are regular, and the `readings` move no more between them than inside them.
+    """
+    opening = np.diff(time[:1024])
+    if (
+        len(time) < 100
+        or not 0 < _SPARSE * np.sort(opening)[(len(opening) - 1) // 2] < opening.mean()
+    ):
+        return None
+    steps = np.diff(time)
+    gaps = steps > steps.mean()
+    if steps.min() < 0 or gaps.sum() < 20:
+        return None
+    sizes, moves = np.diff(np.flatnonzero(gaps)), np.nan_to_num(np.diff(readings, axis=0)) ** 2
+    first, last = np.flatnonzero(gaps)[[0, -1]]
+    period = _roundest(
+        (time[last] - time[first]) / (last - first), steps[gaps].std() * 3 / (last - first)
+    )
+    even = time[first] + period * (np.arange(len(time)) - first)
+    regular = np.quantile(sizes, 0.9) <= 1.5 * np.quantile(sizes, 0.1)
+    steady = np.ptp(time - even) < 2.0 * np.median(steps[gaps])
+    return even if regular and steady and moves[gaps].mean() < 3.0 * moves[~gaps].mean() else None
+
+
 def estimate_period(time: Array) -> float | None:
     """Return the time between samples, leaving out pauses, or None if `time` is no clock."""
     if (spread := _even_spread(time)) is not None:
@@ -120,14 +146,10 @@ def _whole_periods(steps: Array) -> Array | None:
     median = sample[(len(sample) - 1) // 2]
     if median == 0 or np.mean(sample == 0) > COMMON_REPEATS:
         return None
-    # A logger that writes only on a change has long gaps, and even its usual step may skip.
-    if sample.mean() > _SPARSE * median and sample[0] > 0:
-        unit = sample[sample < 1.4 * sample[0]].mean()
-        if np.mean(np.abs(sample / unit - np.rint(sample / unit)) < 0.1) > 0.95:
-            median = unit
+    median = (tick := _tick(sample)) or median
     period = sample[np.abs(sample - median) < 0.4 * median].mean()
     whole = np.maximum(np.rint(sample / period), sample > 0)
-    if np.mean(np.abs(sample / period - whole) < 0.25) < 0.9:
+    if not tick and np.mean(np.abs(sample / period - whole) < 0.25) < 0.9:
         return None
     counts: Array = np.rint(steps / period)
     # Stamps rounded to near the period alternate between two steps like clockwork; losses do not.
@@ -135,6 +157,21 @@ def _whole_periods(steps: Array) -> Array | None:
     if len(long) > max(3, 0.3 * len(counts)) and np.ptp(np.diff(long)) <= 1:
         return None
     return counts
+
+
+def _tick(steps: Array) -> float | None:
+    """Return the period of a logger that writes only on a change, from its sorted `steps`.
+
+    Its steps lengthen tick by tick as the output settles. Rows that arrive in bursts also have
+    short steps and long gaps, but nothing in between.
+    """
+    if steps[0] == 0 or steps.mean() < _SPARSE * steps[len(steps) // 2]:
+        return None
+    tick = float(steps[steps < 1.4 * steps[0]].mean())
+    between = steps[(steps > 1.4 * steps[0]) & (steps < 6.5 * tick)] / tick
+    if len(between) < 0.1 * len(steps) or len(np.unique(between.round())) < 3:
+        return None
+    return tick if np.mean(np.abs(between - between.round()) < 0.15) > 0.85 else None
 
 
 def _mean_rate(time: Array, steps: Array, running: Mask) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.errors import LogError
-from .clock import find_strays, is_clock
+from .clock import find_strays, is_clock, without_bursts
 from .notes import describe_rows
 
 
@@ -64,6 +64,9 @@ class Rows:
             self._keep(np.arange(len(self.time))[::-1])
             self.notes.append("The newest row came first, so the rows were reversed.")
         self._drop(np.flatnonzero(find_strays(self.time)), "with a stray time stamp")
+        if (even := without_bursts(self.time, self.output)) is not None:
+            self.time = even
+            self.notes.append("The rows were stamped in bursts, so they were spaced evenly.")
 
     def _start_at_first_command(self) -> None:
         if np.isnan(self.command[0]):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import get_ident
 
 import numpy as np
 
@@ -84,8 +85,17 @@ def _errors(model: Model, baseline: Model | None, logs: list[Log]) -> Errors:
 
 def _attempt(fit: Callable[[], Model]) -> Model | None:
     """Return None where a side fit fails: the page says so, and the user's model still stands."""
+    logger, thread = logging.getLogger("knotwise"), get_ident()
+
+    def is_news(record: logging.LogRecord) -> bool:
+        """The user's own fit has given its warnings already."""
+        return record.levelno < logging.WARNING or record.thread != thread
+
+    logger.addFilter(is_news)
     try:
         return fit()
     except (FitError, LogError, ArithmeticError, np.linalg.LinAlgError) as error:
-        logging.getLogger("knotwise").debug("A comparison fit failed: %s", error)
+        logger.debug("A comparison fit failed: %s", error)
         return None
+    finally:
+        logger.removeFilter(is_news)

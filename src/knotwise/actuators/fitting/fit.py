@@ -128,7 +128,7 @@ def _learn(
     )
     model = to_model(simplest(trial), scales, dt, labels, evidence, known)
     doubtful = dynamics == "auto" and trial.unexplained > _SLIGHT and leaves_a_pattern(trial)
-    if doubtful and 1 < len(logs) <= MOST_LOGS and not labels.conditions:
+    if doubtful and 1 < len(logs) <= MOST_LOGS and not (labels.conditions or degree):
         with suppress(FitError):
             if mean := averaged(_learn(tagged(logs), dynamics, known, curve), model, logs):
                 return mean

@@ -13,6 +13,7 @@ from ..._core.arrays import Array, Indices, Range
 from ..._core.errors import FitError
 from ..._model import require_one_output, sources
 from ...logs import Grid, Labels, Log
+from ..step import MAX_FALL, MAX_RISE
 
 FOLDS, WINDOWS = 8, 16
 MAX_CONDITIONS = 16
@@ -53,7 +54,10 @@ class Problem:
     @property
     def blocks(self) -> Indices:
         """Rows of (start, stop, fold, run), in order, none of which crosses an edge."""
-        return _blocks(tuple(self.edges.tolist()), self.static)
+        # A table is sorted by command, and one of many conditions may show in one log alone. Their
+        # folds interleave, so that none is an extrapolation.
+        interleaved = self.static or self.conditions.shape[1] > FOLDS // 2
+        return _blocks(tuple(self.edges.tolist()), interleaved)
 
     @cached_property
     def filled(self) -> Array:
@@ -80,6 +84,17 @@ class Problem:
         moves = np.diff(signal)
         moves[self.edges[1:-1] - 1] = 0.0
         return moves
+
+    def fastest_moves(self, signal: Array, rank: float = 1.0) -> dict[int, float]:
+        """Return the quantile at `rank` of the moves of `signal`, by the slot of their rate limit.
+
+        A command that never reverses shows only one of the two.
+        """
+        moves = np.sort(np.nan_to_num(self.moves(signal)))
+        place = int(rank * (len(moves) - 1))
+        ways = {MAX_RISE: moves.item(place), MAX_FALL: -moves.item(-1 - place)}
+        least = 0.0 if self.reverses else 0.999 * max(*ways.values(), 0.0)
+        return {slot: move for slot, move in ways.items() if move > least}
 
     def rest(self, skip: int) -> Array:
         """Return each run's initial state, at rest on its reading after `skip` rows."""
@@ -123,9 +138,8 @@ class Problem:
 
 
 @lru_cache(maxsize=16)
-def _blocks(edges: tuple[int, ...], static: bool) -> Indices:
-    # A table is sorted by command, so its folds interleave and none is an extrapolation.
-    stretches = min(8 * FOLDS if static else FOLDS, edges[-1])
+def _blocks(edges: tuple[int, ...], interleaved: bool) -> Indices:
+    stretches = min(8 * FOLDS if interleaved else FOLDS, edges[-1])
     cuts = [stretch * edges[-1] // stretches for stretch in range(stretches)]
     bounds = pairwise(sorted({*cuts, *edges}))
     return np.array([(a, b, bisect(cuts, a) % FOLDS, bisect(edges, a) - 1) for a, b in bounds])

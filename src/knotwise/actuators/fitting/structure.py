@@ -14,8 +14,6 @@ from ..step import (
     DRIVE_LOW,
     FORM_SIZE,
     LATENCY,
-    MAX_FALL,
-    MAX_RISE,
     PLAY,
     SENSOR_HIGH,
     SENSOR_LOW,
@@ -142,18 +140,18 @@ def _second_pole(trial: Trial) -> Iterator[Candidate]:
 
 
 def _rise_and_fall(trial: Trial) -> Iterator[Candidate]:
-    return _timed(trial, {SKEW: 0.0})
+    # If the command never comes back, a slow return would only imitate an offset.
+    return _timed(trial, {SKEW: 0.0} if trial.problem.reverses else {})
 
 
 def _rate_limits(trial: Trial) -> Iterator[Candidate]:
     candidate = trial.candidate
-    moves = np.nan_to_num(trial.problem.moves(trial.prediction))
-    fastest = {MAX_RISE: moves.max(), MAX_FALL: -moves.min()}
+    fastest = trial.problem.fastest_moves(trial.prediction)
     for part, quicker in ((0.7, 0.2), (0.35, 0.8), (0.5, 2.5)):
         limits = {
             slot: math.log(part * move)
             for slot, move in fastest.items()
-            if move > 0.0 and slot not in candidate.free
+            if slot not in candidate.free
         }
         if limits:
             speed = min(candidate.slots[SPEED] + quicker, max(candidate.slots[SPEED], 0.0))
@@ -186,9 +184,16 @@ def _sensor_clipping(trial: Trial) -> Iterator[Candidate]:
 
 
 def _conditions(trial: Trial) -> Iterator[Candidate]:
-    for gain in range(FORM_SIZE, len(trial.candidate.slots), 2):
-        if not {gain, gain + 1} & set(trial.candidate.free):
-            yield trial.candidate.freed({gain: 0.0, gain + 1: 0.0})
+    idle = [
+        slot
+        for gain in range(FORM_SIZE, len(trial.candidate.slots), 2)
+        if not {gain, gain + 1} & set(trial.candidate.free)
+        for slot in (gain, gain + 1)
+    ]
+    for gain in idle[::2]:
+        yield trial.candidate.freed({gain: 0.0, gain + 1: 0.0})
+    if len(idle) > 4:
+        yield trial.candidate.freed(dict.fromkeys(idle, 0.0))
 
 
 CONDITIONS: dict[str, Proposal] = {"conditions": _conditions}

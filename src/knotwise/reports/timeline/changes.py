@@ -52,13 +52,14 @@ def change(old: Actuator, new: Actuator, commands: Array) -> Change:
     rest = after - idle - gain * (before - idle)
     offset, shape = float(rest.mean()), float(rest.std())
     speeds = old.time_constant, new.time_constant
+    least = _SPEED * max(speeds[0], 3.0 * (old.dt or 1.0))
     return Change(
         ends,
         gain if gain != 1.0 else None,
         offset if abs(offset) > _SHARE * span / 2 else None,
         shape if shape > _SHARE * span else None,
         _dead_zones(old, new, ends),
-        speeds if varied and abs(speeds[1] - speeds[0]) > _SPEED * speeds[0] else None,
+        speeds if varied and abs(speeds[1] - speeds[0]) > least else None,
     )
 
 

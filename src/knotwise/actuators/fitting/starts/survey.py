@@ -13,7 +13,7 @@ import numpy as np
 
 from ....splines import Basis
 from ...dynamics import Dynamics
-from ...step import FORM_SIZE, LATENCY, MAX_FALL, MAX_RISE, PLAY
+from ...step import FORM_SIZE, LATENCY, PLAY
 from ..descent import advance, descend, newton_step
 from ..passes.candidate import Candidate, DivergedError, Trial, linearise
 from ..passes.sensitivity import INERTIA, SPEED
@@ -85,7 +85,6 @@ def _with_parts(problem: Problem, lag: Candidate) -> Iterator[Candidate]:
     quicker = min(lag.slots[SPEED] + 0.5, 0.0)
     if problem.reverses:
         yield lag.freed({PLAY: 0.04, SPEED: quicker, LATENCY: lag.latency + 1.0})
-    fastest = np.quantile(np.abs(problem.moves(problem.filled)), 0.98)
-    if fastest > 0.0:
-        rates = dict.fromkeys((MAX_RISE, MAX_FALL), math.log(0.8 * fastest))
+    if fastest := problem.fastest_moves(problem.filled, 0.99):
+        rates = {slot: math.log(0.8 * move) for slot, move in fastest.items()}
         yield lag.freed({**rates, SPEED: min(quicker + 0.5, 0.0), LATENCY: min(lag.latency, 2.0)})
