@@ -20,7 +20,7 @@ from ..sensorless import fit_through_mechanics
 from ..step import DRIVE_HIGH, DRIVE_LOW, SENSOR_HIGH, SENSOR_LOW
 from .curve import FIRST_CELLS
 from .doubts import POOR, require_agreement, require_order
-from .occasions import MOST_LOGS, averaged, tagged
+from .occasions import MOST_LOGS, MOST_ROWS, averaged, tagged
 from .passes.candidate import Trial
 from .pooling.informed import (
     MIDDLING_READINGS,
@@ -128,7 +128,8 @@ def _learn(
     )
     model = to_model(simplest(trial), scales, dt, labels, evidence, known)
     doubtful = dynamics == "auto" and trial.unexplained > _SLIGHT and leaves_a_pattern(trial)
-    if doubtful and 1 < len(logs) <= MOST_LOGS and not (labels.conditions or degree):
+    few = 1 < len(logs) <= MOST_LOGS and len(problem) <= MOST_ROWS
+    if doubtful and few and not (labels.conditions or degree):
         with suppress(FitError):
             if mean := averaged(_learn(tagged(logs), dynamics, known, curve), model, logs):
                 return mean

@@ -16,7 +16,8 @@ from ..conditions import condition_effect
 from ..model import Actuator
 from .problem import MAX_CONDITIONS
 
-MOST_LOGS = MAX_CONDITIONS + 1
+MOST_LOGS, MOST_ROWS = MAX_CONDITIONS + 1, 10**6
+"""Each log but the first takes a column as long as all of them."""
 _FAR_BETTER, _MOST_GAIN, _LEAST_SHARE = 0.4, 2.0, 0.1
 
 
@@ -58,7 +59,7 @@ def averaged(each: Actuator, one: Actuator, logs: list[Log]) -> Actuator | None:
     laws = np.outer(each.spline(commands), gains - gain) + offsets - offset
     spread = np.sqrt(np.mean(laws[:, shown] ** 2, axis=1))
     logging.getLogger("knotwise").warning(
-        "%s: The logs differ in gain or offset, by up to %.3g about their mean. The model is that "
+        "%s: The logs differ in gain or offset, with a spread of up to %.3g. The model is their "
         "mean. To follow the cause, log it as a condition.",
         sources(logs),
         spread.max(),
