@@ -103,7 +103,7 @@ def choose(memory: Array, table: Array, target: float) -> float:
     if memory[REST] > 0.0 and _is_at_rest(memory, table, target, goal):
         command = _limited(memory, memory[IDLE])
     elif memory[PLAY] > 0.0:
-        held = _settled(memory, table, memory[POSITION])
+        held = settled(memory, table, memory[POSITION])
         if max(abs(goal - held), abs(goal - memory[LEVEL])) < memory[SLACK]:
             command = _limited(memory, memory[COMMAND])
     return command
@@ -145,13 +145,13 @@ def start(memory: Array, table: Array, target: float, measured: float) -> None:
     if math.isnan(memory[COMMAND]) and math.isfinite(seen):
         # What the curve cannot reach, such as a colder morning, is an offset and not a state.
         level = clip(seen, _drive(memory, memory[LEAST]), _drive(memory, memory[MOST]))
-        resting = abs(level - _settled(memory, table, memory[IDLE])) < _noise_band(memory)
+        resting = abs(level - settled(memory, table, memory[IDLE])) < _noise_band(memory)
         idle = resting and memory[REST] > 0.0
         memory[COMMAND] = memory[IDLE] if idle else _position_for(memory, table, level)
     else:
         if math.isnan(memory[COMMAND]):
             memory[COMMAND] = memory[IDLE]
-        level = _settled(memory, table, memory[COMMAND])
+        level = settled(memory, table, memory[COMMAND])
     if math.isfinite(measured):
         memory[BIAS] = _plausible(memory, measured) - sense(memory, level, 0.0)
     memory[POSITION], memory[LEVEL], memory[TARGET] = memory[COMMAND], level, level + memory[BIAS]
@@ -166,7 +166,8 @@ def _drive(memory: Array, value: float) -> float:
 
 
 @kernel
-def _settled(memory: Array, table: Array, position: float) -> float:
+def settled(memory: Array, table: Array, position: float) -> float:
+    """Return the level that the model settles at from this `position` of the curve."""
     return _drive(memory, value_at(table, position))
 
 
@@ -178,7 +179,7 @@ def _noise_band(memory: Array) -> float:
 @kernel
 def _is_at_rest(memory: Array, table: Array, target: float, goal: float) -> bool:
     """Tell whether the target is the dead zone's own output, and the device is there too."""
-    rest = _settled(memory, table, memory[IDLE])
+    rest = settled(memory, table, memory[IDLE])
     there = max(abs(goal - rest), abs(memory[LEVEL] - rest)) < _noise_band(memory)
     return bool(there and abs(target - rest) < memory[REST])
 

@@ -51,8 +51,7 @@ def _hides_a_lag(channel: Any, memory: Array, table: Array, reading: float) -> b
     The feedback's share holds the verdict: zero for none yet, and negative for no lag.
     """
     if memory[control.FEEDBACK] == 0.0 and not channel.resting and math.isfinite(reading):
-        curve = value_at(table, memory[control.POSITION])
-        drive = saturate(memory, memory[control.GAIN] * curve + memory[control.OFFSET])
+        drive = control.settled(memory, table, memory[control.POSITION])
         move = drive - channel.mean[LEVEL]
         if abs(move) > max(_CLEAR_MOVE * memory[control.APPROACH], 6.0 * math.sqrt(channel.noise)):
             lags = (reading - channel.mean[LEVEL]) / move < 0.5

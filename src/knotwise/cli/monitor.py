@@ -67,8 +67,8 @@ def _figures(story: "Story") -> dict[str, Any]:
     ]
     events = both_ends(timeline.events, _ENTRIES)
     return {
-        "changes": story.changes() + len(story.faults),
-        "faults": [asdict(fault) for fault in both_ends(story.faults, _ENTRIES)],
+        "changes": story.changes() + len(timeline.faults),
+        "faults": [asdict(fault) for fault in both_ends(timeline.faults, _ENTRIES)],
         "rows": len(timeline.log),
         "dt": timeline.log.dt,
         "unit": timeline.model.labels.output.unit,
@@ -85,8 +85,8 @@ def _show(story: "Story", log: Path) -> None:
     timeline = story.timeline
     fixed, tracking = (quantity(e, timeline.model.labels.output.unit) for e in story.errors())
     show(f"{log}: {story.verdict()}", abridged(story.chapters, story.spell_line, _LINES))
-    if story.faults:
-        show("Faults", abridged(story.faults, story.fault_line, _LINES))
+    if timeline.faults:
+        show("Faults", abridged(timeline.faults, story.fault_line, _LINES))
     if timeline.events:
         show("Events", abridged(timeline.events, story.event_line, _LINES))
     errors = {"fixed model, running free": fixed, "tracking model, following readings": tracking}

@@ -127,11 +127,14 @@ def _learn(
         stages.accounting,
     )
     model = to_model(simplest(trial), scales, dt, labels, evidence, known)
-    doubtful = dynamics == "auto" and trial.unexplained > _SLIGHT and leaves_a_pattern(trial)
+    unexplained = trial.unexplained if dynamics == "auto" else 0.0
     few = 1 < len(logs) <= MOST_LOGS and len(problem) <= MOST_ROWS
-    if doubtful and few and not (labels.conditions or degree):
+    plain = not (labels.conditions or degree)
+    if few and plain and unexplained > _SLIGHT and leaves_a_pattern(trial):
         with suppress(FitError):
-            if mean := averaged(_learn(tagged(logs), dynamics, known, curve), model, logs):
+            days = tagged(logs)
+            each = _learn(days, dynamics, known, curve)
+            if mean := averaged(each, model, days):
                 return mean
     if not explains(trial):
         advice = "" if dynamics == "auto" else ", and try the default dynamics"
@@ -140,9 +143,9 @@ def _learn(
             f"{labels.output.name!r} in {sources(logs)}. Check that these are the right "
             f"columns and that the device was responding{advice}."
         )
-    if dynamics == "auto" and trial.unexplained > POOR:
+    if unexplained > POOR:
         require_agreement(logs, model)
-        require_order(logs, trial.unexplained)
+        require_order(logs, unexplained)
     return model
 
 
@@ -172,9 +175,13 @@ def _with_prior(
     if SHORT_READINGS < readings <= MIDDLING_READINGS:
         # A log of this length can miss a part that the whole fleet has.
         usual = not unlike and fit.is_adequate
-        with suppress(*[FitError] * usual):
+        try:
             own = _learn(logs, dynamics, known)
             long, odd = fit_long(problem, own, prior, start)
+        except FitError:
+            if not usual:
+                raise
+        else:
             if not usual or long.mean_square < (0.7 if odd else 1.0) * fit.mean_square:
                 fit, unlike = long, odd
     if not static and fit.trial.readings < 2:

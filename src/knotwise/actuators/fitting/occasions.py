@@ -38,8 +38,8 @@ def tagged(logs: list[Log]) -> list[Log]:
 
 
 def averaged(each: Actuator, one: Actuator, logs: list[Log]) -> Actuator | None:
-    """Return the mean law of a fit to `tagged(logs)`, if that is far better than `one` for all."""
-    if each.evidence is None or each.score(tagged(logs)) > _FAR_BETTER * one.score(logs):
+    """Return the mean law of `each`, if it fits the `tagged` `logs` far better than `one` does."""
+    if each.evidence is None or each.score(logs) > _FAR_BETTER * one.score(logs):
         return None
     gains, offsets = condition_effect(each, _tags(np.eye(len(logs))), (len(logs),))
     # An idle log shows its level but not its gain, and a brief one has little say in either.

@@ -69,7 +69,7 @@ def with_doubtful_delay(trial: Trial) -> Trial:
     candidate = trial.candidate
     if LATENCY in candidate.free or len(trial.problem) > _MOST_DOUBTED_ROWS:
         return trial
-    return linearise(trial.problem, candidate.freed({LATENCY: candidate.latency}))
+    return linearise(trial.problem, candidate.released(LATENCY))
 
 
 def weigh(trial: Trial, scales: Scales, spikes: int, accounting: Accounting | None) -> Evidence:

@@ -141,7 +141,8 @@ def _second_pole(trial: Trial) -> Iterator[Candidate]:
 
 def _rise_and_fall(trial: Trial) -> Iterator[Candidate]:
     # If the command never comes back, a slow return would only imitate an offset.
-    return _timed(trial, {SKEW: 0.0} if trial.problem.reverses else {})
+    if trial.problem.reverses:
+        yield from _timed(trial, {SKEW: 0.0})
 
 
 def _rate_limits(trial: Trial) -> Iterator[Candidate]:
@@ -184,16 +185,14 @@ def _sensor_clipping(trial: Trial) -> Iterator[Candidate]:
 
 
 def _conditions(trial: Trial) -> Iterator[Candidate]:
-    idle = [
-        slot
-        for gain in range(FORM_SIZE, len(trial.candidate.slots), 2)
-        if not {gain, gain + 1} & set(trial.candidate.free)
-        for slot in (gain, gain + 1)
-    ]
-    for gain in idle[::2]:
-        yield trial.candidate.freed({gain: 0.0, gain + 1: 0.0})
-    if len(idle) > 4:
-        yield trial.candidate.freed(dict.fromkeys(idle, 0.0))
+    candidate = trial.candidate
+    pairs = ((gain, gain + 1) for gain in range(FORM_SIZE, len(candidate.slots), 2))
+    idle = [pair for pair in pairs if set(pair).isdisjoint(candidate.free)]
+    for pair in idle:
+        yield candidate.freed(dict.fromkeys(pair, 0.0))
+    # Among many conditions, one alone may gain too little to be kept.
+    if len(idle) > 2:
+        yield candidate.freed({slot: 0.0 for pair in idle for slot in pair})
 
 
 CONDITIONS: dict[str, Proposal] = {"conditions": _conditions}

@@ -15,6 +15,8 @@ OUTLIER, STRAY = 3.0, 10.0
 """Deviations above which a unit is flagged, and above which it is not of the same type at all."""
 
 _COMMANDS, _FEWEST, _BATCH = 33, 5, 50
+_FEWEST_SHARED = 5
+"""Of those commands, for a unit to be judged on its own range alone."""
 
 
 class Place(NamedTuple):
@@ -69,7 +71,7 @@ def _profiles(models: Sequence[Actuator], frame: Frame) -> Array:
     lows, highs = np.array([model.command_range for model in models]).T[:, :, None]
     logged = (commands > lows - spacing) & (commands < highs + spacing)
     # A unit that shares next to no commands is probably in other units, and must stand out.
-    logged[logged.sum(axis=1) < _FEWEST] = True
+    logged[logged.sum(axis=1) < _FEWEST_SHARED] = True
     curves = np.where(logged, [model.curve(commands) for model in models], np.nan)
     lags = -frame.period / np.log(np.maximum(frame.poles(models), 1e-300))
     # A log cannot tell apart lags that are well under a sample.

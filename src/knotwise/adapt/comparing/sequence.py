@@ -24,8 +24,8 @@ Verdict = Literal["better", "worse", "undecided"]
 ROWS, OLD_SQUARES, NEW_SQUARES, GAIN, DISTANCE, NOISE = range(6)
 _OLD_TOTAL, _SHORTFALL, _SHORTFALL_ROWS, _BLOCKS = range(6, 10)
 """A tally is flat: these figures, then the seven below for each length of block."""
-_OPEN, _SQUARES, _WEIGHT, _BLOCK_SIZE = 0, 3, 6, 7
-"""Each series' open block, each one's sum of squared blocks, and what turns those to a variance."""
+_SQUARES, _WEIGHT, _BLOCK_SIZE = 3, 6, 7
+"""After each series' open block: its sum of squared blocks, and what makes those a variance."""
 _APART = 2
 """The series are the forecasts' difference times the old error, the new error, and itself."""
 _LENGTHS, _LEAST_BLOCKS, LEAST_ROWS = 40, 4, 16
@@ -139,7 +139,6 @@ def _add_to_blocks(tally: Array, apart: float, old_error: float, new_error: floa
         for series, value in enumerate((old, new, both)):
             tally[at + _SQUARES + series] += value * value
         tally[at + _WEIGHT] = 1.0 / ((blocks - 1) << length) if blocks >= _LEAST_BLOCKS else 0.0
-        at += _OPEN
         if blocks & 1:
             tally[at], tally[at + 1], tally[at + _APART] = old, new, both
             return

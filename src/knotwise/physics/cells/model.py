@@ -15,7 +15,7 @@ from ...logs import Labels, Log
 from ...splines import Spline
 from ..limits import require_moderate, require_scales
 from .circuit import Tables, voltages
-from .pacing import changes_rate, paced
+from .pacing import own_pacing
 from .stepping import as_steps
 from .transport import HOUR, SURFACE, Law, Start, Transport, Wiring, load_of
 from .warmup import find_start, runs_from
@@ -132,13 +132,13 @@ class Cell(Model):
     def predict(self, log: Log, warmup: int | None = None) -> Array:
         """Return what `Model.predict` does. A log whose rate changes runs at its own stamps."""
         require_one_output(as_logs([log])[0])
-        if self.dt is None or log.time is None or not changes_rate(log):
+        if self.dt is None or (pacing := own_pacing(log)) is None:
             return super().predict(log, warmup)
         volts = np.empty(len(log))
-        for start, free, stop in runs_of(paced(log).rows.edges, warmup):
+        for start, free, stop in runs_of(pacing.edges, warmup):
             rows = slice(start, stop)
             volts[rows] = self.simulate(
-                log.command[rows], log.output[start:free], time=log.time[rows]
+                log.command[rows], log.output[start:free], time=pacing.time[rows]
             )
             volts[start:free] = np.nan
         return volts

@@ -12,7 +12,7 @@ from ..._model import require_one_output, sources
 from ...logs import Log
 from ...splines import Basis
 from ..limits import MAX_CELL_STRETCHES, require_at_most, require_rows
-from .pacing import paced
+from .pacing import own_pacing
 from .responses import respond
 from .spikes import plausible, spikes, swings
 from .stepping import as_steps
@@ -52,12 +52,16 @@ def as_records(logs: list[Log]) -> list[Record]:
     records = []
     for log in logs:
         require_one_output(log)
-        grid, time, dt = paced(log)
-        read, dt = plausible(grid.output), dt or 1.0
-        for start, stop in pairwise(grid.edges):
+        if pacing := own_pacing(log):
+            command, output, edges, dt = log.command, log.output, pacing.edges, pacing.dt
+        else:
+            grid = log.grid()
+            command, output, edges, dt = grid.command, grid.output, grid.edges, log.dt or 1.0
+        read = plausible(output)
+        for start, stop in pairwise(edges):
             if len(rows := np.flatnonzero(read[start:stop])) >= _FEWEST_IN_RECORD:
-                currents, volts = frozen(grid.command[start:stop]), grid.output[start + rows]
-                steps = as_steps(len(currents), dt, None if time is None else time[start:stop])
+                currents, volts = frozen(command[start:stop]), output[start + rows]
+                steps = as_steps(len(currents), dt, pacing.time[start:stop] if pacing else None)
                 records.append(Record(currents, steps, dt, rows, volts, log.source))
     require_at_most(
         len(records), MAX_CELL_STRETCHES, f"unbroken stretches in {sources(logs)}", "Fit fewer"

@@ -36,7 +36,8 @@ def filtered(columns: Array, filters: Array) -> Array:
         return np.moveaxis(sliding_window_view(columns, window, axis=0)[..., ::-1], -1, 1)
     from scipy.fft import irfft, next_fast_len, rfft  # Slow to import, and `load` needs none.
 
-    # What wraps around spoils only the rows without a whole window.
+    # What wraps around spoils only the rows without a whole window, so this needs none of the
+    # padding that `fftconvolve` adds.
     length = next_fast_len(rows, real=True)
     taps = rfft(filters.astype(columns.dtype), length).reshape(
         len(filters), *[1] * (columns.ndim - 1), -1

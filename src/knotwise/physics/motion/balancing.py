@@ -101,8 +101,9 @@ def require_agreement(start: Start) -> None:
 
 def _is_unexplained(problem: Problem, parameters: Array) -> bool:
     """Tell whether most of the force is left over, unless inertia dwarfs that force."""
-    most = max(_MOST_UNEXPLAINED * _varying(problem), 0.1 * problem.inertial(parameters))
-    return _varying(problem) > 0.0 and problem.imbalance(parameters) > most
+    varying = _varying(problem)
+    most = max(_MOST_UNEXPLAINED * varying, 0.1 * problem.inertial(parameters))
+    return varying > 0.0 and problem.imbalance(parameters) > most
 
 
 def _varying(problem: Problem) -> float:

@@ -84,7 +84,8 @@ class Problem:
             frictions = [forms.fixed(np.append([law.viscous, law.drag], law.levels), "given")]
         else:
             offered = forms.friction_forms(law, force, weights)
-            frictions = self._named(offered, self.friction.replace("coupled", "spline"))
+            name = "spline" if self.friction == "coupled" else self.friction
+            frictions = self._named(offered, name)
         if isinstance(self.restoring, str):
             offered = [] if sine is None else [forms.sine_form(basis, sine)]
             offered += forms.restoring_forms(basis, force, weights)

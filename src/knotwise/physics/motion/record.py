@@ -82,12 +82,13 @@ def gather(logs: list[Log]) -> Record:
 def _moving(record: Record) -> list[tuple[int, int]]:
     """Return the stretches without the middle of any long rest, which would fill whole folds."""
     rows = max(int(_REST_TIMESCALES * record.timescale / record.period), _REST_ROWS)
-    moving = []
+    least, moving = 1e-5 * np.ptp(record.positions), []
     for start, stop in record.stretches:
         own = record.positions[start:stop]
+        quiet = _noise([own])
         # A clean motion is no rest, however much larger the noise of another log is.
-        noise = quiet if own.std() > 20.0 * (quiet := _noise([own])) else record.noise
-        still = max(10.0 * min(noise, record.noise), 1e-5 * np.ptp(record.positions))
+        noise = min(quiet, record.noise) if own.std() > 20.0 * quiet else record.noise
+        still = max(10.0 * noise, least)
         blocks = np.arange(start, max(stop - rows, start) + 1, rows)
         positions = record.positions[:stop]
         moves = np.maximum.reduceat(positions, blocks) - np.minimum.reduceat(positions, blocks)

@@ -32,7 +32,7 @@ class Story:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, log = timeline, timeline.log
         self.times, self.time_unit = clock(log)
-        self.chapters, self.faults = list(_chapters(timeline)), timeline.faults
+        self.chapters = list(_chapters(timeline))
         self.fixed = Run(log, timeline.model.predict(log))
         self.tracking = Run(
             log, np.where(np.isnan(self.fixed.prediction), np.nan, timeline.tracked)
@@ -70,7 +70,8 @@ class Story:
 
     def verdict(self) -> str:
         """Return the whole log in a few words."""
-        found = [counted(len(self.faults), "fault")] if self.faults else []
+        faults = self.timeline.faults
+        found = [counted(len(faults), "fault")] if faults else []
         if self.changes():
             open_ended = self.chapters[-1].spell.number is None
             found.append(counted(self.changes(), "change") + ", the last unconfirmed" * open_ended)

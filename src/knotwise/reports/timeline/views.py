@@ -43,7 +43,7 @@ def describe(timeline: Timeline, logs: Logs | None, test: Logs | None) -> Page:
             Headline("Fixed model", fixed, "RMS error, running free"),
             Headline("Tracking model", tracking, "RMS error, following the readings"),
         ],
-        cautions=[": ".join(line) for line in abridged(story.faults, story.fault_line, _LISTED)],
+        cautions=[": ".join(line) for line in abridged(timeline.faults, story.fault_line, _LISTED)],
         sections=[
             Section(
                 "What changed",

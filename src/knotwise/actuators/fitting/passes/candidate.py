@@ -62,6 +62,10 @@ class Candidate(_Value):
         """Return this candidate with more slots free, starting at `values`."""
         return self._setting(values, {*self.free, *values})
 
+    def released(self, *slots: int) -> Self:
+        """Return this candidate with more `slots` free, starting where they are."""
+        return self._setting({}, {*self.free, *slots})
+
     def fixed(self, values: dict[int, float]) -> Self:
         """Return this candidate with some slots held at `values`."""
         return self._setting(values, set(self.free).difference(values))
@@ -112,10 +116,7 @@ class Trial(_Value):
     def unexplained(self) -> float:
         """The share of the variance of the readings that is left, from a sample of them."""
         sample = self.problem.filled[:: 1 + len(self.problem) // 4096]
-        variance = (
-            float(sample.dot(sample)) / len(sample) - (float(sample.sum()) / len(sample)) ** 2
-        )
-        return self.squares / self.readings / max(variance, FLOOR)
+        return self.squares / self.readings / max(float(sample.var()), FLOOR)
 
     @property
     def loss(self) -> float:

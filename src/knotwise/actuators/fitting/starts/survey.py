@@ -35,7 +35,7 @@ def surveyed(problem: Problem, basis: Basis, limits: dict[int, float]) -> Trial:
     """Return the best of a ringing, a lag, and that lag with backlash or with rate limits."""
     plain = blank(problem, basis, 1).fixed(limits)
     effects = range(FORM_SIZE, len(plain.slots))
-    plain = _freed(plain, *effects[1::2])  # A condition's offset is linear, as the curve is.
+    plain = plain.released(*effects[1::2])  # A condition's offset is linear, as the curve is.
     if basis.family == "cardinal":
         plain = plain.but(smoothing=len(problem) * _BANDWIDTH**4)
     slowest = max(problem.longest / 8, 2.0)
@@ -46,11 +46,11 @@ def surveyed(problem: Problem, basis: Basis, limits: dict[int, float]) -> Trial:
     )
     ringings = (plain.fixed(_ringing(rows)) for rows in np.geomspace(1.0, slowest, 9))
     lag, ringing = (_likeliest(problem, candidates) for candidates in (lags, ringings))
-    lag = descend(linearise(problem, _freed(lag, LATENCY, SPEED, *effects)), 6).candidate
+    lag = descend(linearise(problem, lag.released(LATENCY, SPEED, *effects)), 6).candidate
     trials = []
     for start in (
         lag,
-        _freed(ringing, LATENCY, SPEED, INERTIA, *effects),
+        ringing.released(LATENCY, SPEED, INERTIA, *effects),
         *_with_parts(problem, lag),
     ):
         with suppress(DivergedError):
@@ -74,10 +74,6 @@ def _likeliest(problem: Problem, candidates: Iterable[Candidate]) -> Candidate:
         step, gain = newton_step(trial, trial.gram)
         fits.append((trial.gram.item(-1) - gain, advance(trial, step)))
     return min(fits, key=lambda fit: fit[0])[1]
-
-
-def _freed(candidate: Candidate, *slots: int) -> Candidate:
-    return candidate.freed({slot: candidate.slots[slot] for slot in slots})
 
 
 def _with_parts(problem: Problem, lag: Candidate) -> Iterator[Candidate]:
